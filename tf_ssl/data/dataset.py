@@ -1,0 +1,42 @@
+"""What every source is read into."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from tf_ssl.data.schema import Schema
+
+UNLABELLED = -1
+
+
+class Rows(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Training rows in input order, and the held-out rows that come with them."""
+
+    x: np.ndarray  # (rows, *schema.shape), as the saved model takes them
+    y: np.ndarray  # (rows,) int32 indices into schema.classes, or UNLABELLED
+    schema: Schema
+    test: Rows | None = None
+    validation: Rows | None = None
+    name: str | None = None  # set for a TensorFlow Datasets set only
+    notes: tuple[str, ...] = ()  # what the reader left out, and why
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """Indices of the rows that have a label."""
+        return np.flatnonzero(self.y != UNLABELLED)
+
+    def fingerprint(self) -> str:
+        """Changes whenever the rows, their labels or their meaning do."""
+        digest = hashlib.sha256(json.dumps(self.schema.to_dict()).encode())
+        for array in (self.x, self.y, *(self.test or ()), *(self.validation or ())):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()[:16]
