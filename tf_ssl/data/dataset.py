@@ -28,6 +28,7 @@ class Dataset:
     validation: Rows | None = None
     name: str | None = None  # set for a TensorFlow Datasets set only
     notes: tuple[str, ...] = ()  # what the reader left out, and why
+    names: tuple[str, ...] = ()  # of the rows, where they are picture files
 
     @property
     def labelled(self) -> np.ndarray:

@@ -1,0 +1,199 @@
+"""Reads NPZ and IDX files, and brings arrays into the form that a model takes."""
+
+import gzip
+import math
+import re
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tf_ssl.data import limits
+from tf_ssl.data.schema import Schema
+from tf_ssl.errors import InputError, unknown
+
+_X_NAMES = ("x", "x_train", "train_x", "train_images", "images", "data", "features", "arr_0")
+_Y_NAMES = ("y", "y_train", "train_y", "train_labels", "labels", "label", "target", "arr_1")
+_IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+_IDX_IMAGES = re.compile(r"images[-.]idx\d-ubyte(\.gz)?$")
+_LARGEST = 1e30  # leaves float32 room to subtract and scale
+
+
+class Part(NamedTuple):
+    """Rows and their labels as a source holds them."""
+
+    x: Any
+    labels: Any = None
+
+
+def read_npz(path: Path, target: str | None) -> tuple[Part, Part | None]:
+    """The training rows, and the test rows if there are any."""
+    with limits.reading(path, "NPZ", "Save arrays of numbers or of str with numpy.savez"):
+        if not zipfile.is_zipfile(path):
+            raise ValueError("it is not a zip archive")
+        limits.check_archive(path, limits.MAX_ARRAY_BYTES)
+        with np.load(path, allow_pickle=False) as archive:
+            stored = {name.lower(): name for name in archive.files}
+
+            def first(*names: str) -> np.ndarray | None:
+                return next((archive[stored[name]] for name in names if name in stored), None)
+
+            if target is not None and target.lower() not in stored:
+                raise unknown("target array", target, archive.files)
+            y_names = _Y_NAMES if target is None else (target.lower(),)
+            others = [name for name in stored if name not in y_names]
+            x = first(*_X_NAMES, *(others if len(others) == 1 else ()))
+            if x is None:
+                raise InputError(
+                    f"{path} holds the arrays {archive.files}. Call the rows x and the labels y."
+                )
+            test = Part(
+                first("x_test", "test_x", "test_images"), first("y_test", "test_y", "test_labels")
+            )
+            return Part(x, first(*y_names)), None if test.x is None else test
+
+
+def idx_files(folder: Path) -> list[Path]:
+    """A folder's IDX files of pictures, each once even if it is also there unpacked."""
+    paths = sorted((path for path in folder.iterdir() if is_idx(path)), reverse=True)
+    return sorted({path.name.removesuffix(".gz"): path for path in paths}.values())
+
+
+def is_idx(path: Path) -> bool:
+    return path.is_file() and not path.name.startswith(".") and bool(_IDX_IMAGES.search(path.name))
+
+
+def read_idx_files(paths: list[Path]) -> tuple[Part, Part | None]:
+    """The training rows, and the test rows if there are any."""
+    test = [path for path in paths if re.search(r"(^|[-_])(t10k|test)[-_]", path.name)]
+    train = [path for path in paths if path not in test]
+    if len(train) > 1 or len(test) > 1:
+        names = ", ".join(path.name for path in paths)
+        raise InputError(f"{paths[0].parent} holds several sets: {names}. Name one of the files.")
+    parts = [_idx_part(path) for path in train + test]
+    return parts[0], parts[1] if len(parts) > 1 else None
+
+
+def _idx_part(images: Path) -> Part:
+    stem = _IDX_IMAGES.sub("labels", images.name)
+    labels = sorted(path for path in images.parent.iterdir() if path.name.startswith(stem))
+    return Part(read_idx(images), read_idx(labels[0]) if labels else None)
+
+
+def read_idx(path: str | Path) -> np.ndarray:
+    """The array in an IDX file, which is gzipped if its name ends in .gz."""
+    path = Path(path)
+    opener: Any = gzip.open if path.suffix == ".gz" else open
+    with limits.reading(path, "IDX", "Get a fresh copy"), opener(path, "rb") as file:
+        magic = file.read(4)
+        if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _IDX_TYPES:
+            raise ValueError("it has no IDX header")
+        dtype = np.dtype(_IDX_TYPES[magic[2]])
+        shape = np.frombuffer(file.read(4 * magic[3]), ">u4").tolist()
+        size = math.prod(shape) * dtype.itemsize
+        limits.check(path, size, limits.MAX_ARRAY_BYTES, "bytes unpacked")
+        data = file.read(size + 1)
+        if len(data) != size:
+            raise ValueError(f"its length does not fit its stated shape {tuple(shape)}")
+        return np.frombuffer(data, dtype).reshape(shape).astype(dtype.newbyteorder("="))
+
+
+def as_array(x: Any) -> np.ndarray:
+    """Any array-like as (rows, columns) or (rows, height, width, channels)."""
+    limits.check("The data", math.prod(getattr(x, "shape", ())), limits.MAX_VALUES, "values")
+    try:
+        array = np.asarray(x.toarray() if hasattr(x, "toarray") else x)
+    except ValueError as error:
+        raise InputError("The rows differ in shape. Give them all the same shape.") from error
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported. Give real and imaginary parts as columns.")
+    if array.ndim not in (2, 3, 4) or array.size == 0:
+        raise InputError(
+            f"The data has shape {array.shape}. Reshape your data to (rows, columns) or "
+            "(rows, height, width[, channels]), with at least one of each."
+        )
+    if array.ndim > 2 and not is_numeric(array):
+        raise InputError(f"The pictures hold {array.dtype} values. Give them as numbers.")
+    if array.ndim == 4 and array.shape[1] in (1, 3) and array.shape[3] > 4:
+        return array.transpose(0, 2, 3, 1)  # channels first, as PyTorch keeps them
+    return array[..., None] if array.ndim == 3 else array
+
+
+def is_numeric(x: np.ndarray) -> bool:
+    return x.dtype.kind in "biuf"
+
+
+def offsets(x: np.ndarray) -> tuple[float, ...]:
+    """What to subtract from columns, such as timestamps, whose spread float32 would round away."""
+    sample = x[:: len(x) // 2000 + 1].astype(np.float64)
+    shifts = np.zeros(x.shape[1])
+    for place in np.flatnonzero((np.abs(sample) > 1000).any(axis=0)):
+        values = sample[np.isfinite(sample[:, place]), place]
+        if values.size:
+            low, middle, high = np.quantile(values, [0.1, 0.5, 0.9], method="nearest")
+            if abs(middle) > 1000 * (high - low):
+                shifts[place] = np.round(middle)
+    return tuple(shifts.tolist()) if shifts.any() else ()
+
+
+def flat_inputs(x: np.ndarray, schema: Schema) -> np.ndarray:
+    if x.dtype.kind == "f":
+        unusable = (x > np.float32(_LARGEST)) | (x < np.float32(-_LARGEST))
+        if unusable.any():
+            row, place = np.argwhere(unusable)[0].tolist()
+            name = schema.columns[place].name if schema.columns else place
+            raise InputError(
+                f"Row {row} (counting from 0) of column {name!r} holds {x[row, place]}, which is "
+                "infinite or too large. Correct it or leave it blank."
+            )
+    return np.ascontiguousarray(x - np.array(schema.offsets) if schema.offsets else x, np.float32)
+
+
+def pixels(x: np.ndarray) -> np.ndarray:
+    """Pictures as uint8 if they hold integers from 0 to 255, and otherwise as float32."""
+    if x.dtype.kind in "iu" and x.min() >= 0 and x.max() <= 255:
+        return np.ascontiguousarray(x, np.uint8)
+    x = np.ascontiguousarray(x, np.float32)
+    unusable = ~np.isfinite(x).all(axis=(1, 2, 3))
+    if unusable.any():
+        raise InputError(
+            f"Picture {unusable.argmax()} (counting from 0) holds NaN or inf. Fix or remove it."
+        )
+    return x
+
+
+def pixel_range(x: np.ndarray) -> tuple[float, float]:
+    """The values that stand for black and for white."""
+    if x.dtype == np.uint8:
+        return 0.0, 255.0
+    low, high = float(x.min()), float(x.max())
+    if low >= 0 and high <= 1:
+        return 0.0, 1.0
+    if low >= 0 and 127 < high <= 255:
+        return 0.0, 255.0
+    return low, high if high > low else low + 1
+
+
+def encode(x: np.ndarray, schema: Schema) -> np.ndarray:
+    """A numeric array as the model of this schema takes it."""
+    size = math.prod(schema.shape)
+    if x.shape[1:] == (size,) or (not schema.is_picture and x[0].size == size):
+        x = x.reshape(-1, *schema.shape)
+    if x.shape[1:] != schema.shape:
+        raise InputError(
+            f"The rows have shape {x.shape[1:]}, but the model was trained on {schema.shape}. "
+            "Give rows like the training rows."
+        )
+    if not schema.is_picture:
+        return flat_inputs(x, schema)
+    x = pixels(x)
+    black, white = schema.pixel_range
+    brightest = x.max()
+    too_dark = white == 255 and brightest <= 1 and (x % 1).any()
+    if too_dark or brightest > white + 20 * (white - black):
+        raise InputError(
+            f"The pixels reach {brightest:g}, but the model was trained on pixels from {black:g} "
+            f"to {white:g}. Scale them as in training."
+        )
+    return x
