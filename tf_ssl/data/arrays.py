@@ -54,14 +54,12 @@ def read_npz(path: Path, target: str | None) -> tuple[Part, Part | None]:
             return Part(x, first(*y_names)), None if test.x is None else test
 
 
-def idx_files(folder: Path) -> list[Path]:
-    """A folder's IDX files of pictures, each once even if it is also there unpacked."""
-    paths = sorted((path for path in folder.iterdir() if is_idx(path)), reverse=True)
-    return sorted({path.name.removesuffix(".gz"): path for path in paths}.values())
-
-
-def is_idx(path: Path) -> bool:
-    return path.is_file() and not path.name.startswith(".") and bool(_IDX_IMAGES.search(path.name))
+def idx_files(source: Path) -> list[Path]:
+    """The IDX files of pictures at a path, each once even if it is there gzipped too."""
+    paths = sorted(source.iterdir(), reverse=True) if source.is_dir() else [source]
+    paths = [path for path in paths if _IDX_IMAGES.search(path.name) and path.name[0] != "."]
+    by_name = {path.name.removesuffix(".gz"): path for path in paths if path.is_file()}
+    return sorted(by_name.values())
 
 
 def read_idx_files(paths: list[Path]) -> tuple[Part, Part | None]:
@@ -78,6 +76,7 @@ def read_idx_files(paths: list[Path]) -> tuple[Part, Part | None]:
 def _idx_part(images: Path) -> Part:
     stem = _IDX_IMAGES.sub("labels", images.name)
     labels = sorted(path for path in images.parent.iterdir() if path.name.startswith(stem))
+    labels = [path for path in labels if path.is_file() and "ubyte" in path.name]
     return Part(read_idx(images), read_idx(labels[0]) if labels else None)
 
 

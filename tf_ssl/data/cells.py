@@ -26,7 +26,8 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_LAST = r"(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(?:\d{4}|\d\d)"
 _DATE = (
     rf"(?:[a-z]+day,? |[a-z]{{3}}, )?(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_YEAR_LAST}"
-    rf"|\d\d?(?:st|nd|rd|th)?[-. ]+{_MONTH}[-, ]+\d{{2,4}}|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}})"
+    rf"|\d\d?(?:st|nd|rd|th)?[-. ]+{_MONTH}[-, ]+\d{{2,4}}"
+    rf"|{_MONTH} \d\d?(?:st|nd|rd|th)?,? \d{{4}})"
     r"(?:[t, ]+\d\d?:\d\d.*)?"
 )
 
@@ -46,7 +47,7 @@ def spellings(column: pd.Series) -> tuple[pd.Series, np.ndarray]:
     """A column's distinct cells as keys, and which of them each row holds."""
     rows, distinct = pd.factorize(column.astype("string").fillna(""))
     text = pd.Series(distinct, dtype="string").str.lower()
-    unusual = text.str.contains("[^!-~]").to_numpy(bool)
+    unusual = text.str.contains("[^ -~]|^ | $|  ").to_numpy(bool)
     if unusual.any():
         text[unusual] = text[unusual].map(key)
     return text, rows
@@ -131,6 +132,9 @@ def day_comes_first(text: pd.Series, known: bool | None, column: str) -> bool | 
 def dates(text: pd.Series, day_first: bool | None) -> pd.Series:
     """Keys as UTC times, NaT where they are no date."""
     is_date = look_like_dates(text)
+    # pandas reads the year-first form many times faster than any other.
+    iso = r"\3-\2-\1" if day_first else r"\3-\1-\2"
+    text = text.str.replace(r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4}),?", iso, regex=True)
     year_first = _matches(text, r"\d{4}.*")  # pandas would apply dayfirst to these too
     times = pd.Series(pd.NaT, index=text.index, dtype="datetime64[us, UTC]")
     for chosen, order in ((is_date & year_first, False), (is_date & ~year_first, bool(day_first))):

@@ -14,7 +14,7 @@ from tf_ssl.errors import InputError
 
 MAX_CATEGORIES = 100  # rarer ones count as unseen
 UNSEEN = -1
-DATE_PARTS = ("days", "month", "weekday", "hour")
+DATE_PARTS = ("days", "month", "day_of_week", "hour")
 
 _ID_NAME = re.compile(
     r"(?i:unnamed: \d+|index|idx|row ?(names?|number)?|#|level_0|__index_level_\d+__"
@@ -154,9 +154,9 @@ def _learn_numbers(name: str, values: np.ndarray, kind: str) -> list[Column]:
 
 def _learn_dates(name: str, column: pd.Series, day_first: bool | None) -> list[Column]:
     times = _times(column, day_first)
-    parts = [part for part in DATE_PARTS if _varies(_date_part(times, part))]
-    if not parts:
+    if not _varies(_date_part(times, "days")):
         raise _Useless("the same in every row")
+    parts = [p for p in DATE_PARTS if p == "days" or _varies(_date_part(times.dropna(), p))]
     return [Column(name, part, day_first=day_first) for part in parts]
 
 
@@ -165,7 +165,7 @@ def _learn_categories(
 ) -> list[Column]:
     counts = pd.Series(np.bincount(rows)).groupby(text).sum()
     if len(counts) == 1:
-        raise _Useless("the same in every row")
+        raise _Useless("the same in every row" + ", but for case and spaces" * (len(text) > 1))
     # Missing is an input of its own, so one spelling of it loses nothing. Beside a blank,
     # though, NA may be North America.
     absent = counts.index.intersection(list(cells.MISSING))
@@ -177,7 +177,7 @@ def _learn_categories(
         notes.append(f"Kept the commonest {MAX_CATEGORIES} of {len(counts):,} values of {name!r}.")
     if text.duplicated().any():
         merged = text[text.duplicated()].iloc[0]
-        notes.append(f"In {name!r}, spellings such as those of {merged!r} are one category.")
+        notes.append(f"In {name!r}, the spellings of {merged!r} count as one category.")
     return [Column(name, "category", tuple(sorted(counts.nlargest(MAX_CATEGORIES).index)))]
 
 
@@ -235,7 +235,8 @@ def _date_part(times: pd.Series, part: str) -> np.ndarray:
 def _refuse_strays(column: pd.Series, strays: np.ndarray, expected: str) -> None:
     if strays.any():
         row = int(strays.argmax())
+        cell = str(column.iloc[row])[:60]
         raise InputError(
-            f"Row {row} (counting from 0) of column {column.name!r} holds "
-            f"{str(column.iloc[row])[:60]!r}, which is not {expected}. Correct it or leave it blank."
+            f"Row {row} (counting from 0) of column {column.name!r} holds {cell!r}, "
+            f"which is not {expected}. Correct it or leave it blank."
         )

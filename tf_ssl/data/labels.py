@@ -1,6 +1,7 @@
 """Turns a user's labels into classes, and indices into them."""
 
 import re
+import unicodedata
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -42,7 +43,7 @@ def learn(values: Any, typed: bool = False) -> Labels:
     classes = tuple(sorted({name for name in names if name is not None}))
     index = {name: place for place, name in enumerate(classes)}
     y = np.array([index.get(name, UNLABELLED) for name in names], np.int32)[rows]
-    _refuse_measurements(classes, np.count_nonzero(y != UNLABELLED), typed)
+    _refuse_measurements(classes, int(np.sum(y != UNLABELLED)), typed)
     return Labels(classes, y, tuple(notes))
 
 
@@ -112,8 +113,10 @@ def _is_minus_one(name: Any) -> bool:
 
 
 def _loose(name: Any) -> Any:
+    """What the spellings of one label share."""
     number = _number(cells.tidy(name))
-    return cells.key(name) if number is None else number
+    word = unicodedata.normalize("NFKC", cells.key(name)).rstrip(".")
+    return word if number is None else number
 
 
 def _respelled(names: list[Any], counts: np.ndarray, notes: list[str]) -> list[Any]:
@@ -124,11 +127,11 @@ def _respelled(names: list[Any], counts: np.ndarray, notes: list[str]) -> list[A
     for name, count in zip(names, counts, strict=True):
         if name is not None:
             uses[str(name)] += count
-    commonest: dict[str, str] = {}
+    commonest: dict[Any, str] = {}
     spelling = {}
     for name, _ in uses.most_common():
-        spelling[name] = usual = commonest.setdefault(cells.key(name), name)
-        if usual != name and len(name) <= 2:  # letters and genotypes differ by case alone
+        spelling[name] = usual = commonest.setdefault(_loose(name), name)
+        if usual != name and len(name) <= 2 and name.isalpha():  # case tells Aa from AA
             spelling[name] = name
             notes.append(f"The labels {name!r} and {usual!r} are read as two classes.")
         elif usual != name:

@@ -9,7 +9,7 @@ class Column:
     """One of a model's inputs. A column of dates gives several, under one name."""
 
     name: str
-    kind: str  # number, boolean, category; or, from a date: days, month, weekday, hour
+    kind: str  # number, boolean, category; or, from a date: days, month, day_of_week, hour
     categories: tuple[str, ...] = ()  # a category's code is its position here, or -1 if unseen
     day_first: bool | None = None  # how training read 01/02/2024, where its dates showed that
 

@@ -44,8 +44,7 @@ def read(source: str | Path, target: str | None = None, test: str | Path | None 
         train, held_out = _open(source, target)
         dataset = _learn(train, target)
     if test is not None:
-        schema = dataset.schema
-        first, second = _open(test, schema.target, _column_names(schema))
+        first, second = _open(test, target, _column_names(dataset.schema))
         held_out = second or first
     return dataset if held_out is None else _with_test(dataset, held_out)
 
@@ -159,18 +158,18 @@ def _open(
             raise _no_such_path(path)
         if path.is_file() and not path.stat().st_size:
             raise InputError(f"{path} is empty. Give a file with some data.")
-        if path.is_dir():
-            idx = arrays.idx_files(path)
-        else:
-            idx = [path] if arrays.is_idx(path) else []
+        idx = arrays.idx_files(path)
     if path.is_file() and path.suffix.lower() in TABLE_SUFFIXES:
         return _open_table(path, target, expected), None
     if path.is_file() and path.suffix.lower() == ".npz":
         train, test = arrays.read_npz(path, target)
     elif idx:
+        _refuse_target(path, target)
         train, test = arrays.read_idx_files(idx)
     else:
-        return _open_pictures(path, splits)
+        files = _open_pictures(path, splits)
+        _refuse_target(path, target)
+        return files
     return _as_rows(train), test and _as_rows(test)
 
 
@@ -219,12 +218,9 @@ def _table_or_array(x: Any) -> Any:
 
 
 def _learn(part: Part, target: str | None) -> Dataset:
-    rows, name = part.x, None
+    rows = part.x
     is_table = isinstance(rows, tables.Table)
-    if target is not None and is_table:
-        name = part.labels.name
-    elif isinstance(rows, _Files):
-        _refuse_target(rows.folder, target)
+    name = getattr(part.labels, "name", None) if target is not None else None  # as the file has it
     # Labels come first, so that a wrong target is reported before the slow part.
     found = None if part.labels is None else labels.learn(part.labels, typed=name is not None)
     dataset = _learn_table(rows) if is_table else _learn_array(rows)
@@ -317,7 +313,9 @@ def _drain(stream: Any, row_shape: tuple[int, ...] | None = None) -> Part:
     specs = specs if paired else (specs,)
     if len(specs) > 2 or not all(hasattr(spec, "shape") for spec in specs):
         raise InputError("The tf.data.Dataset must give (x, y) pairs of tensors. Map it to those.")
-    xs, ys, count = [], [], 0
+    xs: list[np.ndarray] = []
+    ys: list[np.ndarray] = []
+    count = 0
     for element in (
         stream if _is_batched(specs, row_shape) else stream.batch(1)
     ).as_numpy_iterator():
@@ -335,4 +333,5 @@ def _is_batched(specs: tuple[Any, ...], row_shape: tuple[int, ...] | None) -> bo
     x, *y = (tuple(spec.shape) for spec in specs)
     if y:  # an unbatched label is a scalar, or else does not share x's first axis
         return len(x) > 1 and y[0][:1] == x[:1]
-    return len(x) == 4 or (len(x) > 1 and (x[0] is None or x[1:] == row_shape))
+    holds_rows = row_shape in (x[1:], (*x[1:], 1))
+    return len(x) == 4 or (len(x) > 1 and (x[0] is None or holds_rows))

@@ -15,6 +15,7 @@ from tf_ssl.data import cells, limits
 from tf_ssl.errors import InputError
 
 HEAD_ROWS = 100  # the header is looked for in these
+_UNIT = r"(?:[(\[]\D.*[)\]]|[-:=]*)"  # (cm), [kg], a rule, or nothing
 
 
 class Table(NamedTuple):
@@ -171,6 +172,9 @@ def _under_header(path: Path, grid: pd.DataFrame, usual_mark: str | None) -> Tab
     grid = grid.loc[:, filled.any()]
     header, body = grid.iloc[0], grid[is_data]
     notes = []
+    if len(body) and body.iloc[0].str.fullmatch(_UNIT).all():
+        notes.append("Left out the line of units or dashes under the header.")
+        body = body.iloc[1:]
     while len(body) and len(notes) < 10 and _is_footer(body.iloc[-1]):
         notes.append(f"Left out the closing line {' '.join(body.iloc[-1]).strip()[:60]!r}.")
         body = body.iloc[:-1]
@@ -181,8 +185,9 @@ def _under_header(path: Path, grid: pd.DataFrame, usual_mark: str | None) -> Tab
 
 
 def _is_footer(row: pd.Series) -> bool:
-    """A total, or a remark alone in the first cell."""
+    """A total, or a remark or a rule alone in the first cell."""
     filled = [cell for cell in row if cell]
     if cells.key(filled[0]).rstrip(":") in ("total", "totals", "grand total"):
         return len(filled) < len(row)
-    return len(row) > 2 and filled == [row.iloc[0]] and len(filled[0].split()) > 2
+    is_remark = len(filled[0].split()) > 2 or not filled[0].strip("`-=*")
+    return len(row) > 2 and filled == [row.iloc[0]] and is_remark
