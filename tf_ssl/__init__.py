@@ -1,0 +1,28 @@
+"""Semi-supervised learning for TensorFlow 2 / Keras 3."""
+
+import importlib
+import os
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Keras reads this on import, and the train steps are written for tf.GradientTape.
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+
+# Imported on first use, so that `--help` does not wait for TensorFlow.
+_HOMES = {
+    "Config": "tf_ssl.settings.config",
+    "Diverged": "tf_ssl.errors",
+    "InputError": "tf_ssl.errors",
+    "Run": "tf_ssl.training.run",
+    "SemiSupervisedClassifier": "tf_ssl.estimator",
+    "train": "tf_ssl.training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("layers", "models"):
+        return importlib.import_module(f"tf_ssl.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'tf_ssl' has no attribute {name!r}")

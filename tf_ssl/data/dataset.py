@@ -35,6 +35,10 @@ class Dataset:
         """Indices of the rows that have a label."""
         return np.flatnonzero(self.y != UNLABELLED)
 
+    def sample(self, count: int) -> np.ndarray:
+        """At most `count` of the rows, always the same ones."""
+        return self.x[np.sort(np.random.default_rng(0).permutation(len(self.x))[:count])]
+
     def fingerprint(self) -> str:
         """Changes whenever the rows, their labels or their meaning do."""
         digest = hashlib.sha256(json.dumps(self.schema.to_dict()).encode())

@@ -1,0 +1,42 @@
+"""The Ladder's way down (Algorithm 3.1)."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_ssl.layers import combinators
+from tf_ssl.layers.encoder import Encoder, Pass
+from tf_ssl.layers.moments import normalise
+
+
+class Decoder(keras.layers.Layer):
+    """Mirrors a built encoder, with untied weights, from its top down to layer `lowest`."""
+
+    def __init__(
+        self, encoder: Encoder, lowest: int = 0, combinator: str = "vanilla", **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.top, self.precision = encoder.top, encoder.precision
+        self.projections, self.combinators = [], []  # both from the top down
+        policy = "mixed_bfloat16" if self.precision == "bfloat16" else "float32"
+        for layer in range(self.top, lowest - 1, -1):
+            shape = tuple(encoder.shapes[layer])
+            if layer < self.top:
+                self.projections.append(encoder.rungs[layer].mirror(shape, policy))
+                self.projections[-1].build(tuple(encoder.shapes[layer + 1]))
+            self.combinators.append(combinators.combinator(combinator))
+            self.combinators[-1].build([shape, shape])
+        self.built = True
+
+    def denoise(self, corrupted: Pass) -> dict[int, tf.Tensor]:
+        """ẑ by layer number."""
+        estimates: dict[int, tf.Tensor] = {}
+        for depth, combine in enumerate(self.combinators):
+            layer = self.top - depth
+            if layer == self.top:
+                above = tf.nn.softmax(corrupted.logits)
+            else:
+                above = tf.cast(self.projections[depth - 1](estimates[layer + 1]), tf.float32)
+            estimates[layer] = combine([corrupted.z[layer], normalise(above)])
+        return estimates

@@ -1,0 +1,24 @@
+"""Batch normalisation with no parameters: N(a) in the thesis."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+# Inside the square root, because the decoder starts by normalising a constant batch.
+EPSILON = 1e-10
+
+
+class Moments(NamedTuple):
+    mean: tf.Tensor  # (units,)
+    variance: tf.Tensor  # (units,), biased
+
+
+def batch_moments(a: tf.Tensor) -> Moments:
+    """Per unit or channel, over every other axis."""
+    return Moments(*tf.nn.moments(a, axes=list(range(len(a.shape) - 1))))
+
+
+def normalise(a: tf.Tensor, moments: Moments | None = None) -> tf.Tensor:
+    """By the given moments, or by the batch's own."""
+    mean, variance = moments or batch_moments(a)
+    return (a - mean) * tf.math.rsqrt(variance + EPSILON)

@@ -1,0 +1,56 @@
+"""Changes to the input that should leave its class alone."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_ssl.layers.noisy import Shape
+from tf_ssl.noise import Noise
+
+
+def shift_and_flip(pictures: tf.Tensor, shift: int, flip: bool, noise: Noise) -> tf.Tensor:
+    """Each picture moved by up to `shift` whole pixels, edges reflected, and perhaps mirrored."""
+    rows = tf.shape(pictures)[0]
+    if flip:
+        mirrored = noise["flip"].uniform((rows, 1, 1, 1)) < 0.5
+        pictures = tf.where(mirrored, pictures[:, :, ::-1], pictures)
+    for axis in (1, 2) if shift else ():
+        last = pictures.shape[axis] - 1
+        offsets = tf.floor(noise[axis].uniform((rows, 1), -shift, shift + 1))
+        sources = tf.abs(tf.range(last + 1) + tf.cast(offsets, tf.int32))  # (rows, side)
+        sources = tf.maximum(last - tf.abs(last - sources), 0)
+        pictures = tf.gather(pictures, sources, axis=axis, batch_dims=1)
+    return pictures
+
+
+@keras.saving.register_keras_serializable("tf_ssl")
+class UniversalPerturbation(keras.layers.Layer):
+    """Adds one learned step of L∞ size `epsilon` to every row.
+
+    Its gradient is reversed, so the optimiser that lowers the loss moves this step to raise it,
+    with no extra pass.
+    """
+
+    def __init__(self, epsilon: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.epsilon = epsilon
+
+    def build(self, input_shape: Shape) -> None:
+        self.step = self.add_weight(
+            input_shape[1:], "zeros", constraint=_Within(self.epsilon), name="step"
+        )
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        return x + (2 * tf.stop_gradient(self.step.value) - self.step.value)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"epsilon": self.epsilon}
+
+
+class _Within(keras.constraints.Constraint):
+    def __init__(self, bound: float) -> None:
+        self.bound = bound
+
+    def __call__(self, weights: tf.Tensor) -> tf.Tensor:
+        return tf.clip_by_value(weights, -self.bound, self.bound)

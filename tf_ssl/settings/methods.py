@@ -1,0 +1,68 @@
+"""The table of methods: each `--model` name is one row."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from tf_ssl.errors import unknown
+
+Sites = Literal["none", "input", "top", "below top", "all"]
+
+
+def layers_at(sites: Sites, top: int) -> range:
+    """The layer numbers that `sites` names, where 0 is the input and `top` the logits."""
+    return {
+        "none": range(0),
+        "input": range(1),
+        "top": range(top, top + 1),
+        "below top": range(top),
+        "all": range(top + 1),
+    }[sites]
+
+
+@dataclass(frozen=True)
+class Method:
+    summary: str
+    denoising: Sites = "none"  # layers that carry a denoising cost
+    adversarial_cost: Sites = "none"  # layers that carry a virtual adversarial cost
+    adversarial_noise: Sites = "none"  # layers that get virtual adversarial noise
+    regulariser: str | None = None  # "module:Class" of a further cost; see layers.Regulariser
+    defaults: dict[str, Any] = field(default_factory=dict)  # where it differs from Config's
+    model: str = "tf_ssl.models.ladder:LadderNetwork"  # the class with its update rule
+    groups: tuple[str, ...] = ("network", "ladder")  # the settings it reads, besides training's
+    derive: str | None = "tf_ssl.training.derive:for_ladder"  # reads settings off the data
+    classifies: bool = True
+
+
+METHODS: dict[str, Method] = {
+    "supervised": Method("the labels alone, with batch norm and noise"),
+    "at": Method("adversarial training on the labelled rows", defaults={"at_epsilon": 2.0}),
+    "vat": Method(
+        "virtual adversarial training",
+        adversarial_cost="input",
+        defaults={"noise": 0.0, "hidden_noise": 0.5, "noise_after_activation": True},
+    ),
+    "ladder": Method("the Ladder network", denoising="all"),
+    "gamma": Method("Ladder with the top cost only, and no decoder", denoising="top"),
+    "ladder-bottom": Method("Ladder with the input's cost only", denoising="input"),
+    "lvac": Method("Ladder with a virtual adversarial cost", "all", adversarial_cost="input"),
+    "lvac-lw": Method("LVAC at every layer", "all", adversarial_cost="below top"),
+    "lvan": Method("Ladder with virtual adversarial noise", "all", adversarial_noise="input"),
+    "lvan-lw": Method("LVAN at every layer", "all", adversarial_noise="below top"),
+    "pi": Method(
+        "the Π model: two noisy passes must agree",
+        regulariser="tf_ssl.layers.regularisers:Pi",
+        defaults={"regulariser_weight": 30.0, "ramp_up": 0.25},
+    ),
+    "temporal-ensembling": Method(
+        "each row must agree with its earlier predictions",
+        regulariser="tf_ssl.layers.regularisers:TemporalEnsemble",
+        defaults={"regulariser_weight": 30.0, "ramp_up": 0.25},
+    ),
+}
+DEFAULT = "ladder"
+
+
+def find(name: str) -> Method:
+    if name not in METHODS:
+        raise unknown("model", name, METHODS)
+    return METHODS[name]

@@ -1,0 +1,46 @@
+"""Published settings, read from the YAML files of `hparams/`.
+
+A preset is a list of rules, applied in order. A rule's `set` holds where its `when` does.
+"""
+
+import math
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tf_ssl.errors import unknown
+from tf_ssl.settings.config import Config
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the folder inside the package; a checkout has it at the top level.
+FOLDER = _PACKAGE / "hparams" if (_PACKAGE / "hparams").is_dir() else _PACKAGE.parent / "hparams"
+
+
+@cache
+def available() -> dict[str, dict[str, Any]]:
+    return {path.stem: yaml.safe_load(path.read_bytes()) for path in sorted(FOLDER.glob("*.yaml"))}
+
+
+def automatic(data_name: str | None, model: str) -> str | None:
+    """The preset written for this named data set and model, if there is one."""
+    for name, preset in available().items():
+        scope = preset.get("automatic", {})
+        if data_name in scope.get("data", ()) and model in scope.get("model", ()):
+            return name
+    return None
+
+
+def apply(name: str, config: Config, labels: int, settings: dict[str, Any]) -> dict[str, Any]:
+    """`settings`, overridden by the preset's values for the label count nearest to `labels`."""
+    if name not in available():
+        raise unknown("preset", name, available())
+    rules = available()[name]["rules"]
+    counts = {count for rule in rules for count in rule.get("when", {}).get("labels", ())}
+    nearest = min(counts, key=lambda count: abs(math.log(count / max(labels, 1))), default=None)
+    for rule in rules:
+        facts = config.over(settings).to_dict() | {"labels": nearest}
+        if all(facts.get(key) in allowed for key, allowed in rule.get("when", {}).items()):
+            settings = settings | rule["set"]
+    return settings

@@ -1,0 +1,100 @@
+"""Who may write to a run folder, and what it says of the run that it holds."""
+
+import hashlib
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+import tf_ssl
+from tf_ssl.data.dataset import Dataset
+from tf_ssl.errors import InputError
+from tf_ssl.files import write_text
+from tf_ssl.settings.config import RECORD, Config, read_yaml
+
+FORMAT = 1
+CONFIG, METRICS, CHECKPOINT = "config.yaml", "metrics.json", "checkpoint.npz"
+# The data is known by its fingerprint, so it may move.
+_PATHS = ("data", "test")
+
+
+def default(config: Config, data: Dataset) -> Path:
+    """A folder that the same command finds again, and no other does."""
+    digest = hashlib.sha256(f"{sorted(config.given().items())}{data.fingerprint()}".encode())
+    source = Path(config.data or "data").resolve().stem
+    return Path("runs", f"{config.model}-{source}-{digest.hexdigest()[:6]}")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system frees the lock when its holder dies, so a kill leaves nothing to clean up."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another process is using {folder}. Wait, or choose another.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder} ({error.strerror}). Choose another.") from None
+    with lock:
+        yield
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / METRICS).exists()
+
+
+def read_config(folder: Path) -> tuple[Config, dict[str, Any]]:
+    """The run's settings, and its record of the format, the data and the versions."""
+    settings = read_yaml(folder / CONFIG) if (folder / CONFIG).is_file() else {}
+    record = settings.pop(RECORD, None)
+    if not isinstance(record, dict) or not isinstance(record.get("format"), int):
+        raise InputError(f"{folder} is not a run folder. Give one that `fit` has written.")
+    if record["format"] > FORMAT:
+        raise InputError(
+            f"The run in {folder} has format {record['format']}, and this tf_ssl reads up to "
+            f"{FORMAT}. Upgrade tf_ssl."
+        )
+    return Config(**settings), record
+
+
+def write_config(folder: Path, config: Config, given: Config, data: Dataset) -> None:
+    versions = {"tf_ssl": tf_ssl.__version__, "python": platform.python_version()}
+    versions |= {name: version(name) for name in ("tensorflow", "keras", "numpy")}
+    record = {
+        "format": FORMAT,
+        "given": sorted(given.given()),
+        "fingerprint": data.fingerprint(),
+        "versions": versions,
+    }
+    settings = config.to_dict() | {RECORD: record}
+    write_text(folder / CONFIG, yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
+
+
+def started_with(folder: Path, given: Config, data: Dataset) -> Config | None:
+    """The settings of the run that is already here, if this call asks for that same run."""
+    if not (folder / CONFIG).exists():
+        if any(not path.name.startswith(".") for path in folder.iterdir()):
+            raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
+        return None
+    stored, record = read_config(folder)
+    had, asked = stored.to_dict(), given.given()
+    compared = dict.fromkeys(("model", *asked, *record.get("given", ())))
+    changes = [
+        f"{name} {had.get(name)!r}, " + (f"not {asked[name]!r}" if name in asked else "unset now")
+        for name in compared
+        if name not in _PATHS and had.get(name) != given.to_dict().get(name)
+    ]
+    if not changes and record.get("fingerprint") != data.fingerprint():
+        changes = ["other data"]
+    if changes:
+        state = "a finished" if is_finished(folder) else "an unfinished"
+        raise InputError(
+            f"{folder} holds {state} run with {'; '.join(changes[:5])}. "
+            "Choose another folder, or ask for the same run again."
+        )
+    return stored

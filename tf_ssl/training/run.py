@@ -1,0 +1,106 @@
+"""A finished run, in memory or in its folder."""
+
+import csv
+import io
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_ssl.data import sources
+from tf_ssl.data.schema import Schema
+from tf_ssl.errors import InputError
+from tf_ssl.files import write_text, written_whole
+from tf_ssl.settings.config import Config
+from tf_ssl.settings.methods import METHODS
+from tf_ssl.training import folder as run_folder
+
+BATCH_VALUES = 2**19  # input values in one batch of predictions
+
+
+@dataclass
+class Run:
+    config: Config  # every setting, resolved
+    schema: Schema
+    models: dict[str, keras.Model]  # by file name; see Model.exports
+    metrics: dict[str, Any]
+    history: list[dict[str, float]]  # one row per epoch
+    folder: Path | None = None
+
+    @property
+    def model(self) -> keras.Model:
+        """For a classifier: rows as read -> class probabilities."""
+        return self.models["model"]
+
+    def predict_proba(self, x: Any) -> np.ndarray:
+        """(rows, classes), in the order of `schema.classes`, for an array or a data frame."""
+        self.require_classifier()
+        return in_batches(self._classify, sources.encode(x, self.schema))
+
+    def predict(self, x: Any) -> np.ndarray:
+        return np.array(self.schema.classes)[self.predict_proba(x).argmax(axis=1)]
+
+    @cached_property
+    def _classify(self) -> Callable[[np.ndarray], tf.Tensor]:
+        return traced(self.model)
+
+    def require_classifier(self) -> None:
+        if not self.config.method.classifies:
+            able = ", ".join(name for name, method in METHODS.items() if method.classifies)
+            raise InputError(f"A {self.config.model} does not classify. These models do: {able}.")
+
+    def save(self, folder: Path) -> None:
+        """Everything but config.yaml. metrics.json comes last, and marks the run as finished."""
+        for name, model in self.models.items():
+            with written_whole(folder / f"{name}.keras") as partial:
+                model.save(partial)
+        write_text(folder / "schema.json", json.dumps(self.schema.to_dict(), indent=1))
+        write_history(folder, self.history)
+        write_text(folder / run_folder.METRICS, json.dumps(self.metrics, indent=1) + "\n")
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Run":
+        """Reads a finished run. Keras's safe mode keeps a stranger's run from executing code."""
+        folder = Path(folder)
+        config, _ = run_folder.read_config(folder)
+        if not run_folder.is_finished(folder):
+            raise InputError(f"The run in {folder} is unfinished. Run its command again to resume.")
+        try:
+            schema = Schema.from_dict(json.loads((folder / "schema.json").read_bytes()))
+            metrics = json.loads((folder / run_folder.METRICS).read_bytes())
+            rows = csv.DictReader((folder / "history.csv").read_text().splitlines())
+            history = [{name: json.loads(v) for name, v in row.items() if v} for row in rows]
+            names = {"model", *(path.stem for path in folder.glob("[!.]*.keras"))}
+            models = {n: keras.saving.load_model(folder / f"{n}.keras") for n in sorted(names)}
+        except Exception as error:  # each reader has its own errors for a damaged file
+            raise InputError(
+                f"The run in {folder} is damaged ({error}). Restore it, or train it again "
+                f"with `fit --config {folder / run_folder.CONFIG} --out NEW_FOLDER`."
+            ) from None
+        return cls(config, schema, models, metrics, history, folder)
+
+
+def write_history(folder: Path, history: list[dict[str, float]]) -> None:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, dict.fromkeys(name for row in history for name in row))
+    writer.writeheader()
+    writer.writerows(history)
+    write_text(folder / "history.csv", text.getvalue().replace("\r", ""))
+
+
+def traced(model: keras.Model, shape: tuple[int, ...] | None = None) -> Callable[..., tf.Tensor]:
+    """One graph for any number of rows; XLA would compile again for each."""
+    spec = tf.TensorSpec((None, *(shape or model.input_shape[1:])), tf.float32)
+    return tf.function(lambda x: model(x), input_signature=[spec], autograph=False)
+
+
+def in_batches(function: Callable[[np.ndarray], tf.Tensor], x: np.ndarray) -> np.ndarray:
+    size = int(np.clip(BATCH_VALUES // np.prod(x.shape[1:]), 1, 8192))
+    starts = range(0, max(len(x), 1), size)
+    return np.concatenate([function(x[i : i + size].astype("float32")).numpy() for i in starts])

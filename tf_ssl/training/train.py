@@ -1,0 +1,123 @@
+"""The one training path."""
+
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from tf_ssl import models
+from tf_ssl.data import batches, scaling
+from tf_ssl.data.dataset import Dataset, Rows
+from tf_ssl.settings.config import Config
+from tf_ssl.training import checkpoint, folder, resolve
+from tf_ssl.training.callbacks import Progress, Record, Save
+from tf_ssl.training.run import Run, in_batches, traced
+
+
+def train(
+    config: Config | Mapping[str, Any] | str,
+    data: Any = None,
+    out: str | Path | None = None,
+    *,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    verbose: bool = True,
+) -> Run:
+    """Train a model, or resume it, or open it if `out` already holds the finished run.
+
+    Args:
+        config: A Config, a dictionary of settings, or a model's name.
+        data: A name or a path, `(x, y)` with -1 or a missing value where unlabelled, or a
+            tf.data.Dataset of such pairs. By default, `config.data` or else MNIST.
+        out: The run folder. Without one, nothing is written.
+        callbacks: Keras callbacks. Their logs have `validation_error` on scored epochs.
+        verbose: Show progress.
+    """
+    given, data = resolve.load(config, data)
+    data = resolve.visible(given, data)
+    out = None if out is None else Path(out)
+    with folder.locked(out) if out else nullcontext():
+        stored = folder.started_with(out, given, data) if out else None
+        if out and folder.is_finished(out):
+            return Run.open(out)
+        model = build(stored or given, data, resolved=stored is not None)
+        if out and not stored:
+            folder.write_config(out, model.config, given, data)
+        history = _fit(model, data, out, callbacks, verbose)
+        run = Run(model.config, data.schema, model.exports(), {}, history, out)
+        run.metrics = _metrics(run, data, steps=int(model.optimizer.iterations))
+        if out:
+            run.save(out)
+            (out / folder.CHECKPOINT).unlink(missing_ok=True)
+    return run
+
+
+def build(config: Config, data: Dataset, resolved: bool = False) -> models.Model:
+    """The compiled model that `train` fits to `data`."""
+    scaler = scaling.fit(data)
+    config = config if resolved else resolve.resolve(config, data, scaler)
+    rows, classes = len(data.x), len(data.schema.classes)
+    steps = config.epochs * batches.steps_per_epoch(rows, config)
+    model = models.create(config, data.x.shape[1:], classes, rows=rows, steps=steps, scaling=scaler)
+    model.compile()
+    return model
+
+
+def _fit(
+    model: models.Model,
+    data: Dataset,
+    out: Path | None,
+    callbacks: Sequence[keras.callbacks.Callback],
+    verbose: bool,
+) -> checkpoint.History:
+    history = checkpoint.restore(out / folder.CHECKPOINT, model) if out else []
+    if not history:
+        model.adapt(data)
+    elif verbose:
+        print(f"Resuming after epoch {len(history)}.", flush=True)
+    with closing(Progress(len(history))) as progress:
+        ours = [Record(history, _scorer(model, data))]
+        ours += [Save(out, history)] if out else []
+        ours += [progress] if verbose else []
+        model.fit(
+            data.x,
+            data.y,
+            initial_epoch=len(history),
+            epochs=model.config.epochs,
+            callbacks=[*ours, *callbacks],
+            verbose=0,
+        )
+    checkpoint.require_finite(model)
+    return history
+
+
+def _scorer(model: models.Model, data: Dataset) -> Callable[[], dict[str, float]]:
+    """Validation rows come first, so that a run under development does not show test errors."""
+    name, rows = ("validation", data.validation) if data.validation else ("test", data.test)
+    if rows is None or not model.config.method.classifies:
+        return dict
+    classify = traced(model, model.row_shape)
+    return lambda: {f"{name}_error": _error(classify, rows)}
+
+
+def _error(classify: Callable[..., Any], rows: Rows) -> float:
+    wrong = in_batches(classify, rows.x).argmax(axis=1) != rows.y
+    return round(100 * float(np.mean(wrong)), 4)
+
+
+def _metrics(run: Run, data: Dataset, steps: int) -> dict[str, Any]:
+    """Errors are the stored model's, in percent."""
+    held_out = {"test_error": data.test, "validation_error": data.validation}
+    classify = traced(run.model) if run.config.method.classifies else None
+    return {
+        name: _error(classify, rows) for name, rows in held_out.items() if rows and classify
+    } | {
+        "labels": len(data.labelled),
+        "rows": len(data.x),
+        "steps": steps,
+        "train_seconds": round(sum(row["seconds"] for row in run.history), 2),
+        "step_ms": round(statistics.median(row["step_ms"] for row in run.history), 3),
+    }
