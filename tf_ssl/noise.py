@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+_GOLDEN = np.uint32(0x9E3779B9)  # 2³² / φ, which spreads consecutive counters evenly
+
 
 def _mix(bits: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
     """A keyed permutation of uint32, with the shifts and multipliers of Wellons's lowbias32."""
@@ -30,7 +32,7 @@ class Noise:
 
     @classmethod
     def at(cls, seed: Any, step: Any = 0, replica: Any = 0) -> "Noise":
-        key = tf.constant(0x9E3779B9, tf.uint32)
+        key = tf.constant(_GOLDEN)
         for counter in (seed, step, replica):
             key = _mix(tf.cast(counter, tf.uint32), key)
         return cls(key)
@@ -39,9 +41,13 @@ class Noise:
         return replace(self, path=zlib.crc32(f"/{name}".encode(), self.path))
 
     def bits(self, shape: Any) -> tf.Tensor:
-        index = tf.reshape(tf.range(tf.reduce_prod(shape)), shape)
-        counter = tf.cast(index, tf.uint32) * np.uint32(0x9E3779B9) + np.uint32(self.path)
-        return _mix(counter, self.key)
+        key = self.key + np.uint32(self.path)
+        shape = tf.convert_to_tensor(shape, tf.int32)
+        rows, width = tf.reduce_prod(shape[:-1]), tf.reduce_prod(shape[-1:])
+        # From two short ranges and the key: TensorFlow would store one long range as a constant.
+        starts = tf.cast(tf.range(rows) * width, tf.uint32) * _GOLDEN + key
+        counter = starts[:, None] + tf.cast(tf.range(width), tf.uint32) * _GOLDEN
+        return tf.reshape(_mix(counter, key), shape)
 
     def uniform(self, shape: Any, low: float = 0.0, high: float = 1.0) -> tf.Tensor:
         """Uniform on the open interval (low, high)."""
