@@ -1,6 +1,20 @@
 """Keras models: `create` one by name, then `compile` and `fit` it."""
 
 from tf_ssl.models.base import Model, create
+from tf_ssl.models.gan import Gan
 from tf_ssl.models.ladder import LadderNetwork
+from tf_ssl.models.sdae import StackedAutoencoder
+from tf_ssl.models.ssgan import SemiSupervisedGan
+from tf_ssl.models.vae import Vae, VaeDisl, VaeGan
 
-__all__ = ["LadderNetwork", "Model", "create"]
+__all__ = [
+    "Gan",
+    "LadderNetwork",
+    "Model",
+    "SemiSupervisedGan",
+    "StackedAutoencoder",
+    "Vae",
+    "VaeDisl",
+    "VaeGan",
+    "create",
+]

@@ -7,17 +7,18 @@ import pydantic
 import yaml
 
 from tf_ssl.errors import InputError, unknown
-from tf_ssl.settings import groups, methods
+from tf_ssl.settings import generative, groups, methods
 
 GROUPS: dict[str, type[groups.Group]] = {
     "training": groups.Training,
     "network": groups.Network,
     "ladder": groups.Ladder,
+    **generative.GROUPS,
 }
 RECORD = "run"  # the key under which a run's config.yaml keeps what is not a setting
 
 
-class Config(groups.Ladder, groups.Network, groups.Training):
+class Config(groups.Ladder, groups.Network, groups.Training, generative.Generative):
     """Settings, such as `Config(model="vat", epochs=10)`. docs/settings.md lists them.
 
     Those that are given always hold. `train` fills in the rest from the data or a preset.

@@ -33,6 +33,19 @@ class Method:
     classifies: bool = True
 
 
+def _generative(summary: str, model: str, group: str, **defaults: Any) -> Method:
+    """The GAN and the VAEs share their networks and batches, so that they can be compared."""
+    shared = {"widths": (512, 256), "unlabelled_batch": 100, "learning_rate": 5e-4, "beta_1": 0.5}
+    return Method(
+        summary,
+        defaults=shared | defaults,
+        model=f"tf_ssl.models.{model}",
+        groups=(group,),
+        derive="tf_ssl.training.derive_generative:for_generators",
+        classifies=False,
+    )
+
+
 METHODS: dict[str, Method] = {
     "supervised": Method("the labels alone, with batch norm and noise"),
     "at": Method("adversarial training on the labelled rows", defaults={"at_epsilon": 2.0}),
@@ -58,6 +71,27 @@ METHODS: dict[str, Method] = {
         regulariser="tf_ssl.layers.regularisers:TemporalEnsemble",
         defaults={"regulariser_weight": 30.0, "ramp_up": 0.25},
     ),
+    "sdae": Method(
+        "stacked denoising autoencoders, then fine-tuning on the labels",
+        defaults={"widths": (500, 500, 500), "unlabelled_batch": 100, "learning_rate": 0.001},
+        model="tf_ssl.models.sdae:StackedAutoencoder",
+        groups=("sdae",),
+        derive="tf_ssl.training.derive_generative:for_sdae",
+    ),
+    "ssgan": Method(
+        "a GAN's discriminator with K + 1 classes, and feature matching",
+        defaults={"hidden_noise": 0.5, "latents": 100, "prior": "uniform"}
+        | {"unlabelled_batch": 100, "learning_rate": 0.003, "beta_1": 0.5},
+        model="tf_ssl.models.ssgan:SemiSupervisedGan",
+        groups=("ssgan",),
+        derive="tf_ssl.training.derive_generative:for_ssgan",
+    ),
+    "gan": _generative("a generative adversarial network", "gan:Gan", "gan"),
+    "vae": _generative(
+        "a variational autoencoder", "vae:Vae", "vae", learning_rate=0.001, beta_1=0.9
+    ),
+    "vae-disl": _generative("a VAE that compares a GAN's features", "vae:VaeDisl", "vae-disl"),
+    "vae-gan": _generative("a VAE whose decoder is a GAN's generator", "vae:VaeGan", "vae-gan"),
 }
 DEFAULT = "ladder"
 
