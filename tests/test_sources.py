@@ -118,6 +118,11 @@ def test_files_as_people_save_them_match_the_clean_file(form, plants, read_text,
     assert list(names) == list(sources.row_names(clean)) == list(range(6))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_lone_symbol_survives_its_encoding(encoding, read_text):
+    assert read_text(with_labels(["€5", "x"]), encoding=encoding).schema.classes == ("x", "€5")
+
+
 def test_excel_parquet_and_a_frame_match_the_csv(plants, read_text, tmp_path):
     clean = read_text(csv(plants), "species")
     with pd.ExcelWriter(tmp_path / "plants.xlsx") as book:

@@ -147,7 +147,7 @@ def _refuse_measurements(classes: tuple[Any, ...], labelled: int, typed: bool) -
         else:
             scattered = classes[-1] - classes[0] > 2 * len(classes)
             continuous = scattered and len(classes) > (30 if seldom_repeat else 200)
-        if continuous or not np.isfinite(float(classes[-1]) - float(classes[0])):
+        if continuous or max(-classes[0], classes[-1]) >= 2**63:
             raise InputError(
                 f"Unknown label type: the target is continuous, with {len(classes):,} values from "
                 f"{classes[0]} to {classes[-1]}. Choose a column of classes, or bin the values."

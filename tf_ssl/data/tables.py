@@ -112,13 +112,12 @@ def _sheet_rows(sheet: Any, limit: int | None = None) -> list[list[str]]:
 
 
 def _read_text(path: Path, wanted: set[str]) -> Table:
-    from charset_normalizer import from_path
+    from bs4 import UnicodeDammit
 
     limits.check(path, path.stat().st_size, limits.MAX_TEXT_BYTES, "bytes", "Save it as Parquet")
-    decoded = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if decoded is None or "\0" in str(decoded):
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError(f"{path} is not text in a known encoding. Save it as CSV UTF-8.")
-    text = str(decoded)
     lines = list(islice(io.StringIO(text[:4_000_000], newline=""), HEAD_ROWS))
     # A comma comes last, to lose a tie against the separator in a file of decimal commas.
     separator = max("\t;|,", key=lambda separator: _regularity(lines, separator))
