@@ -147,7 +147,8 @@ def _nearly_all(fits: np.ndarray, counts: np.ndarray) -> bool:
 def _learn_numbers(name: str, values: np.ndarray, kind: str) -> list[Column]:
     if not _varies(values):
         raise _Useless("the same in every row")
-    if len(values) >= 10 and values[0] % 1 == 0 and (np.diff(np.sort(values)) == 1).all():
+    consecutive = np.round(values.min()) + np.arange(len(values))
+    if len(values) >= 10 and np.array_equal(np.sort(values), consecutive):
         raise _Useless("numbers the rows")
     return [Column(name, kind)]
 
