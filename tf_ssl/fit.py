@@ -1,4 +1,4 @@
-"""Train a model. The same command resumes a run that was stopped."""
+"""Train a model, label every row and write a report. The same command resumes a stopped run."""
 
 import argparse
 import sys
@@ -14,22 +14,30 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument(
         "--out", metavar="RUN", type=Path, help="the run folder (default: in runs/)"
     )
+    parser.add_argument("--no-report", action="store_true", help="skip report.html")
     return terminal.execute(parser, _fit, argv)
 
 
 def _fit(arguments: argparse.Namespace) -> None:
     config = terminal.read_settings(arguments)
-    terminal.start_tensorflow()
     from tf_ssl.data import sources
+
+    # A user's file is read first, so that its faults do not wait for TensorFlow.
+    data, path = None, Path(config.data or "mnist").expanduser()
+    if config.data and (path.exists() or path.suffix[1:].isalpha()):
+        data = sources.read(config.data, config.target, config.test)
+        if config.method.classifies:
+            sources.require_classes(data)
+    terminal.start_tensorflow()
+    from tf_ssl.results import train_and_report
     from tf_ssl.training import devices, folder, resolve
-    from tf_ssl.training.train import train
 
     print(f"Training {config.model} on {devices.describe(config)}.", flush=True)
-    config, data = resolve.load(config)
+    config, data = resolve.load(config, data)
     print(sources.describe(resolve.visible(config, data)), flush=True)
     out = arguments.out or folder.default(config, data)
     was_finished = folder.is_finished(out)
-    run = train(config, data, out)
+    run = train_and_report(config, data, out, report=not arguments.no_report)
 
     errors = [
         f"{name.capitalize().replace('_', ' ')} {value:.2f}%. "
