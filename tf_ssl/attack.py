@@ -1,0 +1,60 @@
+"""Measure a classifier's error under adversarial attack. The defaults are the thesis's attack."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from tf_ssl import terminal
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = terminal.new_parser("attack", __doc__)
+    add = parser.add_argument
+    add("run", metavar="RUN", type=Path, help="a folder that `fit` wrote")
+    add("--norm", nargs="+", choices=["1", "2", "inf"], default=[], help="(default: all)")
+    add("--eps", nargs="+", type=float, default=[0.3], help="sizes; white is 1 (default: 0.3)")
+    add(
+        "--method",
+        choices=["fgm", "pgd", "universal"],
+        default="fgm",
+        help="one gradient step (default), many, or one perturbation for all rows",
+    )
+    add("--steps", metavar="N", type=int, default=40, help="of pgd or universal (default: 40)")
+    add("--clip", action="store_true", help="keep pixels between black and white")
+    add("--true-labels", action="store_true", help="attack the true class, not the predicted")
+    add("--data", metavar="SOURCE", help="the run's training data, if it has moved")
+    scored = parser.add_mutually_exclusive_group()
+    scored.add_argument("--test", metavar="SOURCE", help="rows to attack (default: the run's own)")
+    scored.add_argument("--validation", action="store_true", help="attack its validation rows")
+    return terminal.execute(parser, _attack, argv)
+
+
+def _attack(arguments: argparse.Namespace) -> None:
+    terminal.start_tensorflow()
+    from tf_ssl.robustness import record, rows, scoring
+    from tf_ssl.robustness.attacks import Attack
+    from tf_ssl.training import folder
+    from tf_ssl.training.run import Run
+
+    attack = Attack(arguments.method, arguments.steps, arguments.clip, arguments.true_labels)
+    run = Run.open(arguments.run)
+    run.require_classifier()
+    if arguments.test:
+        data = rows.with_other_test(run, arguments.test, arguments.data)
+    else:
+        data = rows.own_data(run, arguments.data)
+    scored = rows.held_out(data, arguments.validation)
+    traits = attack.traits() + ["validation"] * arguments.validation
+    path = arguments.run / f"{record.name(traits, scored if arguments.test else None)}.json"
+
+    with folder.locked(arguments.run):
+        earlier = record.read(path)
+        print(f"Attacking {len(scored.x):,} rows with {attack.method}.", flush=True)
+        outcomes = scoring.measure(run, scored, arguments.eps, arguments.norm, attack, data.x)
+        print(record.write(path, earlier, outcomes, run.schema))
+    print(f"Saved in {path}, with the table and pictures beside it.")
+
+
+if __name__ == "__main__":
+    sys.exit(main())

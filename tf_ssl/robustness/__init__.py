@@ -1,0 +1,1 @@
+"""A trained classifier's error under adversarial attack."""

@@ -1,0 +1,112 @@
+"""Perturbations of scaled rows, through CleverHans."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+from cleverhans.tf2.attacks.fast_gradient_method import fast_gradient_method
+from cleverhans.tf2.attacks.projected_gradient_descent import projected_gradient_descent
+from cleverhans.tf2.utils import clip_eta
+
+from tf_ssl import adversarial
+from tf_ssl.errors import InputError, unknown
+
+Logits = Callable[[tf.Tensor], tf.Tensor]
+NORMS = {"fgm": ("1", "2", "inf"), "pgd": ("2", "inf"), "universal": ("2", "inf")}
+MAX_SIZE, MAX_STEPS = 1e6, 10_000
+
+
+@dataclass(frozen=True)
+class Attack:
+    """Everything about an attack but its norm and size. The defaults are the thesis's (§6.2)."""
+
+    method: str = "fgm"
+    steps: int = 40  # of pgd and universal
+    clip: bool = False  # keep pixels in [0, 1]
+    true_labels: bool = False  # move away from the true class instead of the predicted one
+
+    def __post_init__(self) -> None:
+        if self.method not in NORMS:
+            raise unknown("attack", self.method, NORMS)
+        if not 1 <= self.steps <= MAX_STEPS:
+            raise InputError(f"Cannot take {self.steps} steps. Choose from 1 to {MAX_STEPS:,}.")
+        if self.true_labels and self.method == "universal":
+            raise InputError("The universal attack sees no labels. Leave out --true-labels.")
+
+    def require(self, norm: str, size: float) -> None:
+        if norm not in NORMS[self.method]:
+            able = " or ".join(NORMS[self.method])
+            raise InputError(f"The {self.method} attack has no norm {norm!r}. Choose {able}.")
+        if not 0 <= size <= MAX_SIZE:
+            raise InputError(f"Cannot attack at size {size}. Choose from 0 to {MAX_SIZE:,.0f}.")
+
+    def traits(self) -> list[str]:
+        """How it differs from the thesis's attack."""
+        present = {
+            f"{self.method}{self.steps}": self.method != "fgm",
+            "clip": self.clip,
+            "true-labels": self.true_labels,
+        }
+        return [trait for trait, holds in present.items() if holds]
+
+
+def log_odds_against(labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+    """log((1 − p) / p) for each row's label.
+
+    Its gradient is the cross-entropy's divided by 1 − p: the same direction, but one that does
+    not underflow on a confident row.
+    """
+    own = tf.one_hot(labels, logits.shape[-1], True, False)
+    others = tf.reduce_logsumexp(tf.where(own, -math.inf, logits), axis=-1)
+    return others - tf.gather(logits, labels, batch_dims=1)
+
+
+def fast_gradient(logits: Logits, x: tf.Tensor, labels: tf.Tensor, norm: str) -> tf.Tensor:
+    """The step of size 1: sign(g), g/‖g‖₂ or g/‖g‖₁."""
+    order = np.inf if norm == "inf" else 2
+    step = fast_gradient_method(logits, x, 1.0, order, log_odds_against, y=labels) - x
+    step = adversarial.unit(step, "inf" if norm == "inf" else "2")  # x + step − x was rounded
+    if norm != "1":
+        return step
+    # CleverHans 4's own L1 step moves one pixel only, unlike the version that the thesis used.
+    axes = list(range(1, len(x.shape)))
+    return tf.math.divide_no_nan(step, tf.reduce_sum(tf.abs(step), axes, keepdims=True))
+
+
+def projected_gradient(
+    logits: Logits, x: tf.Tensor, labels: tf.Tensor, norm: str, size: float, attack: Attack
+) -> tf.Tensor:
+    """Madry et al. (2018): from a random start, in steps that could just cross the ball."""
+    stride = size * min(1, 2.5 / attack.steps)
+    bounds = {"clip_min": 0.0, "clip_max": 1.0} if attack.clip else {}
+    attacked = projected_gradient_descent(
+        *(logits, x, size, stride, attack.steps, float(norm), log_odds_against),
+        y=labels,
+        rand_init=True,
+        **bounds,
+    )
+    return attacked - x
+
+
+def universal(
+    logits: Logits, draw: Callable[[], tf.Tensor], norm: str, size: float, attack: Attack
+) -> tf.Tensor:
+    """One perturbation, of shape (1, ...), that changes many predictions on `draw`'s batches."""
+    r = tf.zeros_like(draw()[:1])
+    for step in range(attack.steps):
+        x = draw()
+        predicted = tf.argmax(logits(x), axis=-1)
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(r)
+            odds = log_odds_against(predicted, logits(moved(x, r, attack)))
+            gain = tf.reduce_sum(tf.minimum(odds, 0))  # a fooled row has no more to give
+        stride = 0.5 * size * (1 - step / attack.steps)
+        r += stride * adversarial.unit(tape.gradient(gain, r), norm)
+        r = clip_eta(r, float(norm), size)
+    return r
+
+
+def moved(x: tf.Tensor, r: tf.Tensor, attack: Attack) -> tf.Tensor:
+    return tf.clip_by_value(x + r, 0, 1) if attack.clip else x + r
