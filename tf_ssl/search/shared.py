@@ -1,0 +1,156 @@
+"""A search in a folder, which any number of workers may join, leave or die in.
+
+Its whole state is one file, replaced under a lock. A worker also holds a lock on the trial that it
+trains, so a running trial that nobody holds is one to resume.
+"""
+
+import csv
+import gc
+import io
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import keras
+import yaml
+from filelock import BaseFileLock, FileLock, Timeout
+from keras_tuner.src.engine.trial import Trial
+
+from tf_ssl.errors import Diverged, InputError
+from tf_ssl.files import write_text
+from tf_ssl.search import oracles
+from tf_ssl.search.hypermodel import OBJECTIVE, HyperModel
+
+STATE, BEST, TABLE = "search.json", "best.yaml", "trials.csv"
+
+
+class Search:
+    def __init__(
+        self,
+        hypermodel: HyperModel,
+        folder: Path,
+        algorithm: str = "bayesian",
+        trials: int | None = None,
+    ) -> None:
+        self.hypermodel, self.folder = hypermodel, folder
+        self.oracle = oracles.create(algorithm, hypermodel, trials)
+        # The data is known by its fingerprint, and more trials only extend a search.
+        self.identity = hypermodel.config.given() | {
+            "data": hypermodel.visible.fingerprint(),
+            "search": algorithm,
+            "ranges": {name: list(bounds) for name, bounds in hypermodel.ranges.items()},
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        visible = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
+        if visible and not (folder / STATE).exists():
+            raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
+        with self._state():
+            pass
+
+    def work(self, verbose: bool = True) -> Iterator[Trial]:
+        """Trains trials, and yields each as it ends, until every worker's have ended."""
+        while True:
+            with self._state():
+                claim = self._claim()
+            if claim is None and not self.oracle.ongoing_trials:
+                return
+            if claim is None:
+                time.sleep(1)
+                continue
+            trial, lock = claim
+            try:
+                ended = self._train(trial, verbose)
+            finally:
+                lock.release()
+            # Otherwise every trial's graphs stay in memory.
+            keras.backend.clear_session()
+            gc.collect()
+            yield ended
+
+    def trials(self) -> list[Trial]:
+        return list(self.oracle.trials.values())
+
+    def epochs(self, trial: Trial) -> int:
+        return trial.hyperparameters.values.get("tuner/epochs", self.hypermodel.config.epochs)
+
+    def values(self, trial: Trial) -> dict[str, float]:
+        return self.hypermodel.values(trial.hyperparameters)
+
+    def best(self) -> Trial | None:
+        """Of the longest trials, the one with the lowest error; the earliest, in a tie."""
+        completed = [trial for trial in self.trials() if trial.status == "COMPLETED"]
+        return min(completed, key=lambda trial: (-self.epochs(trial), trial.score), default=None)
+
+    def _claim(self) -> tuple[Trial, BaseFileLock] | None:
+        for trial in self.oracle.ongoing_trials.values():
+            with suppress(Timeout):
+                return trial, self._hold(trial)
+        trial = self.oracle.create_trial(tuner_id=str(len(self.oracle.trials)))
+        return (trial, self._hold(trial)) if trial.status == "RUNNING" else None
+
+    def _hold(self, trial: Trial) -> BaseFileLock:
+        lock = FileLock(self.folder / f".trial-{number(trial)}.lock")
+        lock.acquire(blocking=False)
+        return lock
+
+    def _train(self, trial: Trial, verbose: bool) -> Trial:
+        out = self.folder / "trials" / str(number(trial))
+        try:
+            hp, epochs = trial.hyperparameters, self.epochs(trial)
+            error = self.hypermodel.score(hp, epochs, out, verbose=verbose)
+            trial.status = "COMPLETED"
+        except Diverged as diverged:
+            trial.status, trial.message = "FAILED", str(diverged)
+        with self._state():
+            if trial.status == "COMPLETED":
+                self.oracle.update_trial(trial.trial_id, {OBJECTIVE.name: error})
+            self.oracle.end_trial(trial)
+            self._write_summaries()
+        return self.oracle.get_trial(trial.trial_id)
+
+    @contextmanager
+    def _state(self) -> Iterator[None]:
+        """Brings the oracle up to date, and saves it after the block."""
+        path = self.folder / STATE
+        with FileLock(self.folder / ".search.lock"):
+            if path.exists():
+                self._load(path)
+            yield
+            state = {"identity": self.identity, "oracle": self.oracle.get_state()}
+            write_text(path, json.dumps(state))
+
+    def _load(self, path: Path) -> None:
+        try:
+            state = json.loads(path.read_bytes())
+            had: dict[str, Any] = dict(state["identity"])
+            names = sorted({*had, *self.identity})
+            changed = [name for name in names if had.get(name) != self.identity.get(name)]
+            if not changed:
+                self.oracle.set_state(state["oracle"])
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{path} is damaged. Restore it, or choose another folder.") from None
+        if changed:
+            raise InputError(
+                f"{self.folder} holds a different search, with other {', '.join(changed)}. "
+                "Choose another folder, or ask for the same search again."
+            )
+
+    def _write_summaries(self) -> None:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["trial", "status", "epochs", OBJECTIVE.name, *self.hypermodel.ranges])
+        for trial in self.trials():
+            facts = [number(trial), trial.status.lower(), self.epochs(trial), trial.score]
+            writer.writerow([*facts, *self.values(trial).values()])
+        write_text(self.folder / TABLE, text.getvalue())
+        if best := self.best():
+            settings = self.hypermodel.given.given() | self.values(best)
+            text_of_best = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+            write_text(self.folder / BEST, text_of_best)
+
+
+def number(trial: Trial) -> int:
+    return int(trial.trial_id) + 1
