@@ -1,0 +1,118 @@
+"""Training and measuring whatever an experiment still lacks."""
+
+import gc
+import pkgutil
+import platform
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import keras
+
+from tf_ssl.data import scaling
+from tf_ssl.errors import Diverged, InputError
+from tf_ssl.experiments import measures, results
+from tf_ssl.experiments.definition import Experiment, run_name
+from tf_ssl.experiments.results import Result
+from tf_ssl.settings.config import Config
+from tf_ssl.training import devices, folder, resolve
+from tf_ssl.training.run import Run
+from tf_ssl.training.train import train
+
+
+@dataclass
+class Runner:
+    experiment: Experiment
+    runs: Path  # holds the run folders, which experiments share
+    results: Path
+
+    def __post_init__(self) -> None:
+        self.measures = {path: _measure(path) for path in self.experiment.measures}
+        for place in (self.runs, self.results):
+            place.mkdir(parents=True, exist_ok=True)
+
+    def is_measured(self, config: Config) -> bool:
+        result = results.read(self.results, config)
+        if result is None:
+            return False
+        return result.diverged is not None or self.measures.keys() <= set(result.measures)
+
+    def is_trained(self, config: Config) -> bool:
+        return folder.is_finished(self.runs / run_name(config))
+
+    def complete(self, config: Config) -> None:
+        """Trains or resumes the run if need be, and takes the measures that its result lacks."""
+        out = self.runs / run_name(config)
+        earlier = results.read(self.results, config)
+        try:
+            run = Run.open(out) if self.is_trained(config) else train(config, out=out)
+        except Diverged as error:
+            print(f"{error} It is counted as diverged.", flush=True)
+            result = _new_result(config, out).model_copy(update={"diverged": str(error)})
+            results.write(self.results, config, result)
+            return
+        result = _new_result(config, out)
+        result.values = measures.basics(run)
+        # A run that had to be trained again may differ, and one result never mixes two models.
+        if earlier and result.values.items() <= earlier.values.items():
+            result = earlier
+        for path, measure in self.measures.items():
+            if path not in result.measures:
+                result.values |= {name: float(value) for name, value in measure(run).items()}
+                result.measures.append(path)
+        for table in self.experiment.tables:
+            for name in {*table.values.values()} - result.values.keys():
+                print(f"This run has no value {name!r}, only: {', '.join(result.values)}.")
+        results.write(self.results, config, result)
+        keras.backend.clear_session()
+        gc.collect()
+
+    def adopt(self, source: Path, configs: Sequence[Config]) -> bool:
+        """Copies in a finished run, if training one of `configs` would only repeat it."""
+        stored, record = folder.read_config(source)
+        for config in configs if folder.is_finished(source) else ():
+            out = self.runs / run_name(config)
+            if not out.exists() and _is_same_run(config, stored, record.get("fingerprint")):
+                partial = out.with_name(f".partial.{out.name}")
+                shutil.copytree(source, partial, dirs_exist_ok=True)
+                partial.rename(out)
+                return True
+        return False
+
+
+def machine(config: Config) -> str:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
+    return f"{devices.describe(config)}, {named[1] if named else platform.machine()}"
+
+
+def _new_result(config: Config, out: Path) -> Result:
+    stored, record = folder.read_config(out)
+    return Result(
+        given=config.given(),
+        machine=machine(stored),
+        versions=record["versions"],
+        settings=stored.to_dict(),
+    )
+
+
+def _is_same_run(config: Config, stored: Config, fingerprint: str | None) -> bool:
+    if config.model != stored.model or not all(
+        stored.to_dict()[name] == value for name, value in config.given().items()
+    ):
+        return False
+    config, data = resolve.load(config)
+    data = resolve.visible(config, data)
+    resolved = resolve.resolve(config, data, scaling.fit(data))
+    return data.fingerprint() == fingerprint and resolved.to_dict() == stored.to_dict()
+
+
+def _measure(path: str) -> Callable[[Run], dict[str, float]]:
+    try:
+        return pkgutil.resolve_name(path)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"Cannot find the measure {path} ({error}). Use module:function."
+        ) from None
