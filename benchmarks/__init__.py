@@ -1,0 +1,1 @@
+"""Speed measurements. See README.md in this folder."""
