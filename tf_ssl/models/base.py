@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from tf_ssl.data import batches
 from tf_ssl.data.dataset import Dataset
+from tf_ssl.data.schema import Schema
 from tf_ssl.errors import InputError
 from tf_ssl.noise import Noise
 from tf_ssl.settings.config import Config
@@ -41,9 +42,8 @@ class Model(keras.Model):
         super().__init__(**kwargs)
         self.config, self.classes, self.rows, self.steps = config, classes, rows, steps
         self.row_shape = tuple(shape)
-        self.scaling = scaling or keras.Sequential(
-            [keras.Input(self.row_shape), keras.layers.Identity()], name="scaling"
-        )
+        given = keras.Input(self.row_shape)
+        self.scaling = scaling or keras.Model(given, keras.layers.Identity()(given), name="scaling")
         self.seed = self.add_weight(
             (), keras.initializers.Constant(config.seed), "int64", trainable=False, name="seed"
         )
@@ -126,6 +126,8 @@ class Model(keras.Model):
                 raise InputError(f"y needs one class number below {self.classes}, or -1, per row.")
             if self.config.method.classifies and y.max() < 0:
                 raise InputError("Every y is -1. Label at least a few rows of each class.")
+            if int(self.optimizer.iterations) == 0:
+                self.adapt(Dataset(x, y, Schema(tuple(range(self.classes)), self.row_shape)))
             size = kwargs.pop("batch_size", None) or self.config.unlabelled_batch
             config = self.config.replace(unlabelled_batch=size)
             kwargs.setdefault("steps_per_epoch", batches.steps_per_epoch(len(x), config))

@@ -37,6 +37,10 @@ class Classifier(Model):
         pairs = zip(self.scores, (loss, error), strict=True)
         return {score.name: score(value, counted) for score, value in pairs}
 
+    def _flatten_metrics_in_order(self, logs: dict[str, float]) -> list[float]:
+        # Keras would list a value for each metric named "loss".
+        return [logs[score.name] for score in self.scores]
+
     def exports(self) -> dict[str, keras.Model]:
         """Rows as read -> "scaling" -> "network", which gives logits -> probabilities."""
         scaled = keras.Input(self.scaling.output_shape[1:])

@@ -107,7 +107,7 @@ class LadderNetwork(Classifier):
             return costs.cross_entropy(labels, logits)
 
         step = adversarial.unit(adversarial.steepest(cost, reference.z[0]), self.config.at_norm)
-        return cost(self.config.at_epsilon * step, probe=False)
+        return cost(self.config.at_epsilon * step, probe=self.config.labelled_moments == "clean")
 
     def regulariser_weight(self) -> tf.Tensor:
         """With the Gaussian ramp of Laine and Aila (2017)."""

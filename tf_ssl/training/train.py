@@ -74,9 +74,7 @@ def _fit(
     verbose: bool,
 ) -> checkpoint.History:
     history = checkpoint.restore(out / folder.CHECKPOINT, model) if out else []
-    if not history:
-        model.adapt(data)
-    elif verbose:
+    if history and verbose:
         print(f"Resuming after epoch {len(history)}.", flush=True)
     with closing(Progress(len(history))) as progress:
         ours = [Record(history, _scorer(model, data))]
