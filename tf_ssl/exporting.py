@@ -129,7 +129,8 @@ def _write_saved_model(model: keras.Model, about: str, path: Path) -> None:
 
 
 def _read_saved_model(path: Path, rows: np.ndarray) -> np.ndarray:
-    return tf.saved_model.load(path).serve(rows)["probabilities"].numpy()
+    loaded = tf.saved_model.load(path)  # its functions hold its weights only weakly
+    return loaded.serve(rows)["probabilities"].numpy()
 
 
 def _write_litert(model: keras.Model, about: str, path: Path) -> None:

@@ -1,6 +1,7 @@
 """Settings read off the data, for sets that no preset covers.
 
-Each rule gives roughly the thesis's value on MNIST, and scales it to other data.
+Each rule gives roughly the thesis's value on MNIST, and scales it to other data. The rest were
+chosen on validation rows of three small sets; docs/own-data.md has the errors.
 """
 
 import math
@@ -11,6 +12,8 @@ import numpy as np
 
 from tf_ssl.data.dataset import Dataset
 from tf_ssl.settings.config import Config
+
+NARROW = 256  # with fewer features, the thesis's network is needlessly large
 
 
 def for_ladder(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, Any]:
@@ -23,23 +26,40 @@ def for_ladder(config: Config, data: Dataset, scaling: keras.Model) -> dict[str,
     # The deviation along a typical principal axis, weighted by variance: √(Σλ² / Σλ).
     total = max(float(np.trace(products)), 1e-12)
     spread = math.sqrt(float(np.square(products, dtype="float64").sum()) / total / len(sample))
-    sigma = 0.23 * spread or 0.3
-    step = 0.5 * neighbour_distance(products)
+    near = neighbour_distance(products)
+    # Where a few axes hold most of the variance, the spread alone would blur the classes.
+    sigma = min(0.23 * spread, 0.2 * near) or 0.3
+    step = (0.35 if features < NARROW else 0.5) * near
 
     settings: dict[str, Any] = {
         "noise": sigma,
-        # Denoising weighs as much as on MNIST, per feature and per unit of noise variance.
-        "lambda_0": 1000 * (features / 784) * (0.3 / sigma) ** 2,
+        # Per unit of noise variance, denoising counts for more the more features there are.
+        "lambda_0": 1000 * math.sqrt(features / 784) * (0.3 / sigma) ** 2,
         "epsilon_0": step,
         "epochs": epochs_for(len(data.x), config.unlabelled_batch),
     }
-    if features < 256:
-        settings["widths"] = [256, 128, 128]
+    if features < NARROW:
+        settings |= _for_narrow_rows(config, data)
     if "at_epsilon" in config.method.defaults:
         settings["at_epsilon"] = step
     if config.method.defaults.get("noise") == 0:
         del settings["noise"]
     return {name: _rounded(value) for name, value in settings.items()}
+
+
+def _for_narrow_rows(config: Config, data: Dataset) -> dict[str, Any]:
+    """A small network on a short schedule, which grows with the labels that it has to fit."""
+    batch = config.over({"unlabelled_batch": 100}).unlabelled_batch
+    most = int(np.clip(2 * len(data.labelled), 1000, 6000))
+    return {
+        "widths": [128, 64],
+        "hidden_noise": 0.3,
+        "lambda_1": 1.0,
+        "learning_rate": 0.004,
+        "decay": 0.3,
+        "unlabelled_batch": batch,
+        "epochs": epochs_for(len(data.x), batch, most),
+    }
 
 
 def neighbour_distance(products: np.ndarray) -> float:
@@ -50,10 +70,10 @@ def neighbour_distance(products: np.ndarray) -> float:
     return math.sqrt(np.median(nearest)) if np.isfinite(nearest).all() else 0.0
 
 
-def epochs_for(rows: int, batch: int) -> int:
-    """A hundred passes, but from 300 to 6,000 steps."""
+def epochs_for(rows: int, batch: int, most: int = 6000) -> int:
+    """A hundred passes, but from 300 to `most` steps."""
     steps = math.ceil(rows / batch)
-    return math.ceil(np.clip(100 * steps, 300, 6000) / steps)
+    return math.ceil(np.clip(100 * steps, 300, most) / steps)
 
 
 def _rounded(value: Any) -> Any:

@@ -1,0 +1,38 @@
+"""Settings follow from the data."""
+
+import numpy as np
+import pytest
+
+from tf_ssl.data import sources
+from tf_ssl.settings.config import Config
+from tf_ssl.training import derive
+
+X = np.random.default_rng(0).normal(size=(400, 10))
+
+
+def derived(x, **settings):
+    import tensorflow as tf
+
+    data = sources.from_memory(x, np.where(np.arange(len(x)) < 20, np.arange(len(x)) % 2, -1))
+    return derive.for_ladder(Config(model="lvac", **settings), data, tf.constant)
+
+
+def test_sizes_follow_the_scale_of_the_rows():
+    small, large = derived(X), derived(10 * X)
+    for name, factor in {"noise": 10, "epsilon_0": 10, "lambda_0": 0.01}.items():
+        assert large[name] == pytest.approx(factor * small[name], rel=0.01)
+
+
+def test_noise_stays_below_the_gap_between_neighbours_when_columns_repeat():
+    line = np.tile(np.linspace(0, 399, 400)[:, None] ** 1.01, 10)
+    assert derived(line)["noise"] < 0.02 * line.std()
+
+
+def test_identical_rows_still_get_usable_settings():
+    assert Config(model="lvac", **derived(np.ones((30, 3)))).noise > 0
+
+
+def test_the_schedule_counts_steps_whatever_the_batch():
+    assert derived(X)["epochs"] == 100
+    assert derived(X, unlabelled_batch=4)["epochs"] == 10
+    assert derive.epochs_for(10, 250) == 300 and derive.epochs_for(10**7, 250) == 1
