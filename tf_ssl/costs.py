@@ -5,8 +5,11 @@ import tensorflow as tf
 
 def cross_entropy(labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
     """Eq. 3.2."""
-    wanted = tf.one_hot(labels, logits.shape[-1])
-    return -tf.reduce_mean(tf.reduce_sum(wanted * tf.nn.log_softmax(logits), axis=-1))
+    return soft_cross_entropy(tf.one_hot(labels, logits.shape[-1]), logits)
+
+
+def soft_cross_entropy(targets: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+    return -tf.reduce_mean(tf.reduce_sum(targets * tf.nn.log_softmax(logits), axis=-1))
 
 
 def squared_error(target: tf.Tensor, estimate: tf.Tensor) -> tf.Tensor:

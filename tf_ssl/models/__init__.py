@@ -1,5 +1,6 @@
 """Keras models: `create` one by name, then `compile` and `fit` it."""
 
+from tf_ssl.models.auto import Auto
 from tf_ssl.models.base import Model, create
 from tf_ssl.models.gan import Gan
 from tf_ssl.models.ladder import LadderNetwork
@@ -8,6 +9,7 @@ from tf_ssl.models.ssgan import SemiSupervisedGan
 from tf_ssl.models.vae import Vae, VaeDisl, VaeGan
 
 __all__ = [
+    "Auto",
     "Gan",
     "LadderNetwork",
     "Model",

@@ -154,15 +154,16 @@ class Model(keras.Model):
 class LateDecay(keras.optimizers.schedules.LearningRateSchedule):
     """Constant, then falling linearly to zero over the closing `share` of `steps` (§5.3)."""
 
-    def __init__(self, rate: float, steps: int, share: float) -> None:
+    def __init__(self, rate: float, steps: int | keras.Variable, share: float) -> None:
         self.rate, self.steps, self.share = rate, steps, share
 
     def __call__(self, step: tf.Tensor) -> tf.Tensor:
-        left = (self.steps - tf.cast(step, tf.float32)) / max(self.share * self.steps, 1)
+        steps = tf.cast(self.steps, tf.float32)
+        left = (steps - tf.cast(step, tf.float32)) / tf.maximum(self.share * steps, 1)
         return self.rate * tf.clip_by_value(left, 0, 1)
 
     def get_config(self) -> dict[str, Any]:
-        return {"rate": self.rate, "steps": self.steps, "share": self.share}
+        return {"rate": self.rate, "steps": int(self.steps), "share": self.share}
 
 
 def create(model: str | Config, shape: Sequence[int], classes: int, **options: Any) -> Model:

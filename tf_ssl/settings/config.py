@@ -7,24 +7,25 @@ import pydantic
 import yaml
 
 from tf_ssl.errors import InputError, unknown
-from tf_ssl.settings import generative, groups, methods
+from tf_ssl.settings import auto, generative, groups, methods
 
 GROUPS: dict[str, type[groups.Group]] = {
     "training": groups.Training,
     "network": groups.Network,
     "ladder": groups.Ladder,
+    "auto": auto.Auto,
     **generative.GROUPS,
 }
 RECORD = "run"  # the key under which a run's config.yaml keeps what is not a setting
 
 
-class Config(groups.Ladder, groups.Network, groups.Training, generative.Generative):
+class Config(groups.Ladder, groups.Network, groups.Training, generative.Generative, auto.Auto):
     """Settings, such as `Config(model="vat", epochs=10)`. docs/settings.md lists them.
 
     Those that are given always hold. `train` fills in the rest from the data or a preset.
     """
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, /, **settings: Any) -> None:
         for name in settings:
             if name not in Config.model_fields:
                 raise unknown("setting", name, Config.model_fields)
@@ -54,7 +55,7 @@ class Config(groups.Ladder, groups.Network, groups.Training, generative.Generati
         values = self.model_dump(mode="json")
         return {name: values[name] for name in self.names()}
 
-    def replace(self, **settings: Any) -> "Config":
+    def replace(self, /, **settings: Any) -> "Config":
         return Config(**self.given() | settings)
 
     def over(self, fallbacks: dict[str, Any]) -> "Config":

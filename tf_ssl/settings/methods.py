@@ -47,6 +47,14 @@ def _generative(summary: str, model: str, group: str, **defaults: Any) -> Method
 
 
 METHODS: dict[str, Method] = {
+    "auto": Method(
+        "our own recipe, chosen from the data: the most accurate for the wait",
+        defaults={"learning_rate": 0.006, "decay": 0.7, "labelled_batch": 16}
+        | {"unlabelled_batch": 128, "widths": (256, 128), "noise": 0.1, "epsilon_0": 0.0},
+        model="tf_ssl.models.auto:Auto",
+        groups=("auto",),
+        derive="tf_ssl.training.plan:for_auto",
+    ),
     "supervised": Method("the labels alone, with batch norm and noise"),
     "at": Method("adversarial training on the labelled rows", defaults={"at_epsilon": 2.0}),
     "vat": Method(

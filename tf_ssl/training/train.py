@@ -1,6 +1,7 @@
 """The one training path."""
 
 import statistics
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -13,7 +14,7 @@ from tf_ssl import models
 from tf_ssl.data import batches, scaling
 from tf_ssl.data.dataset import Dataset, Rows
 from tf_ssl.settings.config import Config
-from tf_ssl.training import checkpoint, folder, resolve
+from tf_ssl.training import checkpoint, folder, pace, resolve
 from tf_ssl.training.callbacks import Progress, Record, Save
 from tf_ssl.training.run import Run, in_batches, traced
 
@@ -36,6 +37,7 @@ def train(
         callbacks: Keras callbacks. Their logs have `validation_error` on scored epochs.
         verbose: Show progress.
     """
+    started = time.monotonic()
     given, data = resolve.load(config, data)
     data = resolve.visible(given, data)
     out = None if out is None else Path(out)
@@ -44,6 +46,11 @@ def train(
         if out and folder.is_finished(out):
             return Run.open(out)
         model = build(stored or given, data, resolved=stored is not None)
+        if isinstance(model, models.Auto):
+            if verbose:
+                print(*model.config.reasons, sep="\n", flush=True)
+            if not stored and "epochs" not in given.given():
+                pace.fit_to_clock(model, data, started)
         if out and not stored:
             folder.write_config(out, model.config, given, data)
         history = _fit(model, data, out, callbacks, verbose)

@@ -1,0 +1,1 @@
+"""What `auto` works out before it trains: a neighbour graph, guessed labels and a plan."""

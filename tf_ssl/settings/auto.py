@@ -1,0 +1,28 @@
+"""`auto`'s settings. It reads most of them off the data, and records what it chose."""
+
+from typing import Literal
+
+from tf_ssl.settings.groups import Group, Widths, setting
+
+
+class Auto(Group):
+    minutes: float = setting(5.0, "The wall time to aim for, unless `epochs` is given.", gt=0)
+    permutation_invariant: bool = setting(False, "Treat pictures as plain features.")
+    graph: Literal["upright-strokes", "strokes", "values"] = setting(
+        "values", "What the neighbour graph compares."
+    )
+    trust: float = setting(1.0, "Weight of the first guesses at the labels.", ge=0, le=1)
+    warm_start: float = setting(0.3, "Opening share of the run, led by the guesses.", gt=0, le=1)
+    anchor: float = setting(0.5, "Their pull on later targets, fading to 0.", ge=0)
+    temperature: float = setting(0.7, "Sharpens the network's own targets.", gt=0)
+    components: int = setting(0, "Principal components that a dense network takes; 0 is all.", ge=0)
+    filters: Widths = setting((), "The convolutions; none for a dense network.")
+    widths: Widths = setting((256, 128), "The dense hidden layers.")
+    noise: float = setting(0.1, "σ of the Gaussian noise on the input.", ge=0)
+    epsilon_0: float = setting(0.0, "Size of the virtual adversarial step.", ge=0)
+    warp: float = setting(0.0, "Strength of the pictures' random affine distortion.", ge=0, le=2)
+    flip: bool = setting(False, "Mirror half of the pictures.")
+    forest_share: float = setting(0.0, "A random forest's share of the vote.", ge=0, lt=1)
+    linear_share: float = setting(0.0, "A logistic regression's share.", ge=0, lt=1)
+    forest_leaves: int = setting(256, "Leaves in a tree, at most.", ge=2, le=16_384)
+    reasons: tuple[str, ...] = setting((), "Why it chose as it did. It only records this.")
