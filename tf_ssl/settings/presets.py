@@ -1,6 +1,7 @@
 """Published settings, read from the YAML files of `hparams/`.
 
 A preset is a list of rules, applied in order. A rule's `set` holds where its `when` does.
+A preset that `extends` another comes after that one's rules, and serves the same models.
 """
 
 import math
@@ -20,14 +21,24 @@ FOLDER = _PACKAGE / "hparams" if (_PACKAGE / "hparams").is_dir() else _PACKAGE.p
 
 @cache
 def available() -> dict[str, dict[str, Any]]:
-    return {path.stem: yaml.safe_load(path.read_bytes()) for path in sorted(FOLDER.glob("*.yaml"))}
+    files = {path.stem: yaml.safe_load(path.read_bytes()) for path in sorted(FOLDER.glob("*.yaml"))}
+
+    def whole(name: str) -> dict[str, Any]:
+        own = files[name]
+        base = whole(own["extends"]) if "extends" in own else {"automatic": {}, "rules": []}
+        # Its data sets are never inherited, or two presets would claim them.
+        scope = base["automatic"] | {"data": []} | own.get("automatic", {})
+        return {"automatic": scope, "rules": base["rules"] + own["rules"]}
+
+    return {name: whole(name) for name in files}
 
 
 def automatic(data_name: str | None, model: str) -> str | None:
     """The preset written for this named data set and model, if there is one."""
+    unversioned = data_name and data_name.partition(":")[0]
     for name, preset in available().items():
-        scope = preset.get("automatic", {})
-        if data_name in scope.get("data", ()) and model in scope.get("model", ()):
+        scope = preset["automatic"]
+        if unversioned in scope["data"] and model in scope.get("model", ()):
             return name
     return None
 
