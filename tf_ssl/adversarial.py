@@ -5,6 +5,7 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from tf_ssl import costs
+from tf_ssl.errors import InputError
 
 Perturbed = Callable[[tf.Tensor], tf.Tensor]  # a perturbation r -> the logits with r added
 
@@ -49,6 +50,11 @@ def power_iteration(logits_at: Perturbed, start: tf.Tensor, iterations: int) -> 
     d = start
     for _ in range(iterations):
         change = transposed.gradient(pulled_back, v, output_gradients=unit(d))  # J d
+        if change is None:
+            raise InputError(
+                "Virtual adversarial training differentiates the encoder twice, which a layer such "
+                "as Resizing does not allow. Take it out, and resize the pictures beforehand."
+            )
         # Measured from the likeliest class, since 1 − p rounds to zero on a confident row.
         likeliest = tf.one_hot(tf.argmax(p, axis=-1), p.shape[-1])
         change -= tf.reduce_sum(likeliest * change, axis=-1, keepdims=True)

@@ -72,7 +72,9 @@ def _own_network(config: Config, shape: Shape) -> keras.Model:
         )
     try:
         network = keras.saving.load_model(Path(config.encoder), compile=False)
-        network(keras.Input(shape))
+        features = network(keras.Input(shape))
     except (ValueError, TypeError, OSError) as error:
         raise InputError(f"Cannot use {config.encoder} on rows of shape {shape}: {error}") from None
+    if not isinstance(features, keras.KerasTensor):
+        raise InputError(f"{config.encoder} has several outputs. Save it with one output.")
     return network

@@ -54,7 +54,9 @@ class Backbone(NoisyLayer):
         for variable, value in zip(self.network.non_trainable_variables, state, strict=True):
             if variable.name.startswith("moving_"):
                 variable.assign(value)
-        super().track(h, moments)
+        # A ReLU that is dead on the training rows may fire on a new one, and must not swamp it.
+        floor = 1e-3 * tf.reduce_mean(moments.variance)
+        super().track(h, Moments(moments.mean, tf.maximum(moments.variance, floor)))
 
     def fold(self, h: keras.KerasTensor, scale: np.ndarray, shift: np.ndarray) -> keras.KerasTensor:
         return rescaled(keras.layers.Flatten()(self.network(h)), scale, shift)

@@ -1,5 +1,6 @@
 """The Ladder's way down (Algorithm 3.1)."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -10,14 +11,20 @@ from tf_ssl.layers.encoder import Encoder, Pass
 from tf_ssl.layers.moments import normalise
 
 
+@keras.saving.register_keras_serializable("tf_ssl")
 class Decoder(keras.layers.Layer):
-    """Mirrors a built encoder, with untied weights, from its top down to layer `lowest`."""
+    """Mirrors a built encoder, with untied weights, from its top down to layer `lowest`.
+
+    Calling it on a corrupted pass's `[*z, logits]` gives ẑ for those layers, from the lowest up.
+    """
 
     def __init__(
         self, encoder: Encoder, lowest: int = 0, combinator: str = "vanilla", **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.top, self.precision = encoder.top, encoder.precision
+        self.lowest, self.combinator = lowest, combinator
+        self.mirrored = lambda: encoder  # as an attribute, its weights would count as ours
         self.projections, self.combinators = [], []  # both from the top down
         policy = "mixed_bfloat16" if self.precision == "bfloat16" else "float32"
         for layer in range(self.top, lowest - 1, -1):
@@ -40,3 +47,18 @@ class Decoder(keras.layers.Layer):
                 above = tf.cast(self.projections[depth - 1](estimates[layer + 1]), tf.float32)
             estimates[layer] = combine([corrupted.z[layer], normalise(above)])
         return estimates
+
+    def call(self, inputs: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+        *z, logits = inputs
+        return list(self.denoise(Pass(z, [logits], {}, None)).values())[::-1]
+
+    def get_config(self) -> dict[str, Any]:
+        encoder = self.mirrored()
+        own = {"encoder": keras.layers.serialize(encoder), "shape": list(encoder.shapes[0])}
+        return super().get_config() | own | {"lowest": self.lowest, "combinator": self.combinator}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Decoder":
+        config = config | {"encoder": keras.layers.deserialize(config["encoder"])}
+        config["encoder"].build(tuple(config.pop("shape")))  # Keras would build it too late
+        return cls(**config)

@@ -26,10 +26,10 @@ def shift_and_flip(pictures: tf.Tensor, shift: int, flip: bool, noise: Noise) ->
 
 @keras.saving.register_keras_serializable("tf_ssl")
 class UniversalPerturbation(keras.layers.Layer):
-    """Adds one learned step of L∞ size `epsilon` to every row.
+    """One learned step of L∞ size `epsilon`, added to even rows and subtracted from odd ones.
 
-    Its gradient is reversed, so the optimiser that lowers the loss moves this step to raise it,
-    with no extra pass.
+    Added to all alike, it would vanish when the next layer subtracts its batch mean. Its gradient
+    is reversed, so the optimiser that lowers the loss moves it to raise the loss, in the same pass.
     """
 
     def __init__(self, epsilon: float, **kwargs: Any) -> None:
@@ -42,7 +42,9 @@ class UniversalPerturbation(keras.layers.Layer):
         )
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
-        return x + (2 * tf.stop_gradient(self.step.value) - self.step.value)
+        step = 2 * tf.stop_gradient(self.step.value) - self.step.value
+        signs = tf.cast(1 - 2 * (tf.range(tf.shape(x)[0]) % 2), x.dtype)
+        return x + tf.reshape(signs, (-1, *[1] * len(step.shape))) * step
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"epsilon": self.epsilon}

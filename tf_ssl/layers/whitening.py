@@ -12,6 +12,7 @@ REGULARISER = 0.1  # added to each variance, so that the faintest directions are
 MAX_VALUES = 8192  # in one picture; the matrix is their square
 
 
+@keras.saving.register_keras_serializable("tf_ssl")
 class Zca(keras.layers.Layer):
     """Changes only the contrast until `adapt` has seen the pictures."""
 
