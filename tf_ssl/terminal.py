@@ -97,14 +97,15 @@ def read_settings(arguments: argparse.Namespace) -> "Config":
     import yaml
 
     from tf_ssl.settings.config import RECORD, Config, read_yaml
+    from tf_ssl.training.folder import require_known_format
 
     settings = read_yaml(arguments.config) if arguments.config else {}
-    settings.pop(RECORD, None)
+    require_known_format(settings.pop(RECORD, None), arguments.config)
     for assignment in arguments.set:
         name, equals, text = assignment.partition("=")
         try:
             value = yaml.safe_load(f"[{text}]" if "," in text and "[" not in text else text)
-        except yaml.YAMLError:
+        except (yaml.YAMLError, ValueError):  # the second for an impossible date
             equals = ""
         if not equals:
             raise InputError(f"Cannot read --set {assignment}. Write it as KEY=VALUE.")

@@ -33,15 +33,32 @@ def read(name: str) -> Dataset:
                 decoded = _decode(_prepared(name))
                 with written_whole(path) as partial:
                     np.savez(partial, **decoded)
-    with np.load(path) as arrays:
-        x, names = arrays["train_x"], arrays["classes"].tolist()
-        classes = [int(n) for n in names] if all(n.isdecimal() for n in names) else names
-        test = Rows(arrays["test_x"], arrays["test_y"]) if "test_x" in arrays else None
-        return Dataset(x, arrays["train_y"], Schema(tuple(classes), x.shape[1:]), test, name=name)
+    try:
+        with path.open("rb") as file, np.load(file) as archive:
+            arrays = dict(archive)
+    except Exception as error:  # zipfile and NumPy have a dozen kinds for a damaged file
+        raise InputError(f"{path} is damaged ({error}). Delete it to have it rebuilt.") from None
+    x, names = arrays["train_x"], arrays["classes"].tolist()
+    classes = [int(n) for n in names] if all(n.isdecimal() for n in names) else names
+    test = Rows(arrays["test_x"], arrays["test_y"]) if "test_x" in arrays else None
+    return Dataset(x, arrays["train_y"], Schema(tuple(classes), x.shape[1:]), test, name=name)
+
+
+def _manual_dir() -> Path:
+    return data_dir() / "downloads" / "manual"
+
+
+def _not_downloaded(what: str, error: Exception) -> InputError:
+    return InputError(
+        f"Cannot download {what} ({' '.join(str(error).split())[:300]}). Connect to the internet, "
+        f"or put its files in {_manual_dir()}, or give the path of your own copy."
+    )
 
 
 def _prepared(name: str) -> Any:
+    import requests
     import tensorflow_datasets as tfds
+    from tensorflow_datasets.core.download.download_manager import NonMatchingChecksumError
 
     # Otherwise it asks Google's storage about every set, and waits minutes when offline.
     tfds.core.utils.gcs_utils._is_gcs_disabled = True
@@ -56,11 +73,19 @@ def _prepared(name: str) -> Any:
     if not builder.is_prepared():
         if builder.name != "mnist":
             _require_network(builder)
-        manual = BUNDLED if builder.name == "mnist" else None
+        manual = BUNDLED if builder.name == "mnist" else _manual_dir()
         options = tfds.download.DownloadConfig(manual_dir=manual, try_download_gcs=False)
         tfds.disable_progress_bar()
-        with contextlib.redirect_stdout(io.StringIO()):
-            builder.download_and_prepare(download_config=options)
+        failures = (
+            tfds.download.DownloadError,
+            requests.RequestException,
+            NonMatchingChecksumError,
+        )
+        try:
+            with contextlib.redirect_stdout(io.StringIO()):
+                builder.download_and_prepare(download_config=options)
+        except failures as error:
+            raise _not_downloaded(builder.name, error) from None
     return builder
 
 
@@ -76,17 +101,13 @@ def _require_pictures(builder: Any, tfds: Any) -> None:
 
 def _require_network(builder: Any) -> None:
     """Fail in seconds where TFDS would retry for minutes."""
-    manual = data_dir() / "downloads" / "manual"
-    for url, file in builder.url_infos.items():
-        if (manual / (file.filename or Path(url).name)).exists():
+    for url, file in (builder.url_infos or {}).items():
+        if (_manual_dir() / (file.filename or Path(url).name)).exists():
             continue
         try:
             urllib.request.urlopen(url, timeout=5).close()
         except OSError as error:
-            raise InputError(
-                f"Cannot download {builder.name} from {url} ({error}). Connect to the internet, "
-                f"or put its files in {manual}, or give the path of your own copy."
-            ) from None
+            raise _not_downloaded(f"{builder.name} from {url}", error) from None
         return
 
 

@@ -1,7 +1,6 @@
 """All of a model's state in one file. Noise and batches follow from the step count within it."""
 
 import json
-import zipfile
 from pathlib import Path
 
 import keras
@@ -41,5 +40,5 @@ def restore(path: Path, model: keras.Model) -> History:
             for index, variable in enumerate(_state(model)):
                 variable.assign(arrays[f"arr_{index}"])
             return json.loads(str(arrays["history"]))
-    except (zipfile.BadZipFile, ValueError, KeyError, EOFError) as error:
+    except Exception as error:  # zipfile and NumPy have a dozen kinds for a damaged file
         raise InputError(f"{path} is damaged ({error}). Delete it to start the run over.") from None

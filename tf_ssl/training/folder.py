@@ -21,6 +21,8 @@ FORMAT = 1
 CONFIG, METRICS, CHECKPOINT = "config.yaml", "metrics.json", "checkpoint.npz"
 # The data is known by its fingerprint, so it may move.
 _PATHS = ("data", "test")
+# Left out, these take Config's default. Any other might get its value from a preset or the data.
+_NEVER_CHOSEN = ("model", "seed", "validation", "preset", "compiled", "precision", "strategy")
 
 
 def default(config: Config, data: Dataset) -> Path:
@@ -54,12 +56,17 @@ def read_config(folder: Path) -> tuple[Config, dict[str, Any]]:
     record = settings.pop(RECORD, None)
     if not isinstance(record, dict) or not isinstance(record.get("format"), int):
         raise InputError(f"{folder} is not a run folder. Give one that `fit` has written.")
-    if record["format"] > FORMAT:
-        raise InputError(
-            f"The run in {folder} has format {record['format']}, and this tf_ssl reads up to "
-            f"{FORMAT}. Upgrade tf_ssl."
-        )
+    require_known_format(record, folder / CONFIG)
     return Config(**settings), record
+
+
+def require_known_format(record: Any, path: str | Path) -> None:
+    """Refuses the config.yaml of a later version, whose settings may mean something else."""
+    found = record.get("format") if isinstance(record, dict) else None
+    if isinstance(found, int) and found > FORMAT:
+        raise InputError(
+            f"{path} has format {found}, and this tf_ssl reads up to {FORMAT}. Upgrade tf_ssl."
+        )
 
 
 def write_config(folder: Path, config: Config, given: Config, data: Dataset) -> None:
@@ -83,11 +90,12 @@ def started_with(folder: Path, given: Config, data: Dataset) -> Config | None:
         return None
     stored, record = read_config(folder)
     had, asked = stored.to_dict(), given.given()
+    wanted = {name: getattr(given, name) for name in _NEVER_CHOSEN} | asked
     compared = dict.fromkeys(("model", *asked, *record.get("given", ())))
     changes = [
         f"{name} {had.get(name)!r}, " + (f"not {asked[name]!r}" if name in asked else "unset now")
         for name in compared
-        if name not in _PATHS and had.get(name) != given.to_dict().get(name)
+        if name not in _PATHS and had.get(name) != wanted.get(name)
     ]
     if not changes and record.get("fingerprint") != data.fingerprint():
         changes = ["other data"]
