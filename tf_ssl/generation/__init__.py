@@ -1,0 +1,1 @@
+"""What is done with a trained generator: pictures, and measures of their quality."""
