@@ -130,6 +130,9 @@ def feeding(ours: SimpleNamespace, steps: int) -> dict[str, Any]:
 class Turns:
     """Called after each step. It holds `fit` there once a request's steps are taken."""
 
+    seconds: list[float]
+    resumed: float
+
     def __init__(self, score: Callable[[], float]) -> None:
         self.score = score
         self.reply(", ".join(f"{name} {version(name)}" for name in ("LAMDA-SSL", "torch")))
@@ -146,8 +149,7 @@ class Turns:
     def reply(self, answer: Any) -> None:
         print(json.dumps(answer), flush=True)
         self.request = json.loads(sys.stdin.readline() or sys.exit())
-        self.seconds: list[float] = []
-        self.resumed: float = time.perf_counter()
+        self.seconds, self.resumed = [], time.perf_counter()
 
 
 def main(job: dict[str, Any], ours: SimpleNamespace) -> None:

@@ -19,7 +19,11 @@ from tf_ssl.noise import Noise
 from tf_ssl.settings.methods import METHODS
 
 LADDERS = [name for name, method in METHODS.items() if method.model == METHODS["ladder"].model]
-SMALL_BATCH = {"labelled_batch": 32, "unlabelled_batch": 32}
+CONVOLUTIONAL: dict[str, Any] = {
+    "encoder": "conv-small",
+    "labelled_batch": 16,
+    "unlabelled_batch": 16,
+}
 
 
 def steps(options: Options) -> Rows:
@@ -42,7 +46,7 @@ def generative(options: Options) -> Rows:
 
 def convolutions(options: Options) -> Rows:
     for name in options.chosen("vat", "gamma", "ladder"):
-        model, data = prepared(name, mnist(), options, encoder="conv-small", **SMALL_BATCH)
+        model, data = prepared(name, mnist(), options, **CONVOLUTIONAL)
         yield name, against_floor(model, data, math.ceil(options.rounds / 2))
 
 
@@ -50,7 +54,7 @@ def shapes(options: Options) -> Rows:
     cases: dict[str, tuple[Dataset, dict[str, Any]]] = {
         "20 features": (random_table(20), {"widths": (256, 128, 128)}),
         "3,072 features": (random_table(3072), {}),
-        "batches of 32": (mnist(), SMALL_BATCH),
+        "batches of 32": (mnist(), {"labelled_batch": 32, "unlabelled_batch": 32}),
         "batches of 1,024": (mnist(), {"unlabelled_batch": 1024}),
     }
     for name, (rows, settings) in cases.items():

@@ -74,7 +74,7 @@ def test_every_engine_computes_the_same_products():
 
 
 def test_the_convolutions_have_the_shapes_of_the_networks():
-    model = models.create("ladder", (8, 8, 1), 3, encoder="conv-small", **steps.SMALL_BATCH)
+    model = models.create("ladder", (8, 8, 1), 3, **steps.CONVOLUTIONAL)
     textbook = floor(model)
     kernels = {tuple(w.shape) for w in model.trainable_weights if w.name == "kernel"}
     assert {product.map.kernel for product in textbook} == kernels
