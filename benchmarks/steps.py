@@ -19,6 +19,7 @@ from tf_ssl.noise import Noise
 from tf_ssl.settings.methods import METHODS
 
 LADDERS = [name for name, method in METHODS.items() if method.model == METHODS["ladder"].model]
+GENERATIVE = ["sdae", "ssgan", "gan", "vae", "vae-disl", "vae-gan"]
 CONVOLUTIONAL: dict[str, Any] = {
     "encoder": "conv-small",
     "labelled_batch": 16,
@@ -36,7 +37,7 @@ def steps(options: Options) -> Rows:
 
 
 def generative(options: Options) -> Rows:
-    for name in options.chosen(*(name for name in METHODS if name not in LADDERS)):
+    for name in options.chosen(*GENERATIVE):
         model, data = prepared(name, mnist(), options)
         for phase, share in enumerate([0, *model.phase_starts], start=1):
             model.optimizer.iterations.assign(math.ceil(share * (model.steps or 0)))

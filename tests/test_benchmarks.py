@@ -13,7 +13,6 @@ from benchmarks.__main__ import main
 from benchmarks.floors import floor
 from benchmarks.products import Map, Product
 from tf_ssl import models
-from tf_ssl.settings.methods import METHODS
 
 KINDS = ("forward", "input gradient", "weight gradient")
 
@@ -53,8 +52,8 @@ def test_floors_match_a_count_by_hand(model, expected):
     assert operations(tiny.network(model, widths=[7], rows=8)) == expected
 
 
-@pytest.mark.parametrize("name", METHODS)
-def test_every_model_has_a_floor_that_trains_its_kernels(name):
+@pytest.mark.parametrize("name", steps.LADDERS + steps.GENERATIVE)
+def test_a_floor_trains_all_of_its_models_kernels(name):
     model = tiny.network(name, rows=8, steps=100)
     model.compile()
     trained = set()
