@@ -79,9 +79,10 @@ class NoisyLayer(keras.layers.Layer):
     def track(self, h: tf.Tensor, moments: Moments) -> None:
         """Move the inference statistics towards those of input h. Nothing else changes them."""
         seen = self.batches_seen + 1
-        rate = (1 - MOMENTUM) / (1 - MOMENTUM**seen)  # debiased: the first batch counts in full
+        # Debiased, so the first batch counts in full. Above 1, a variance could go negative.
+        rate = tf.minimum((1 - MOMENTUM) / (1 - MOMENTUM**seen), 1.0)
         for moving, batch in zip((self.moving_mean, self.moving_variance), moments, strict=True):
-            moving.assign(moving + rate * (batch - moving))
+            moving.assign((1 - rate) * moving + rate * batch)
         self.batches_seen.assign(seen)
 
     def call(self, h: tf.Tensor, training: bool = False) -> tf.Tensor:

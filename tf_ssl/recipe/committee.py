@@ -41,9 +41,9 @@ def held_out(y: np.ndarray, predict: Callable[[np.ndarray], np.ndarray]) -> np.n
     return results[np.argsort(np.argsort(fold, kind="stable"))]
 
 
-def clearly_better(wrong: np.ndarray, other_wrong: np.ndarray) -> bool:
-    """By two standard errors, on the rows where just one of the two errs (McNemar)."""
-    return bool(other_wrong.sum() - wrong.sum() > 2 * np.sqrt(np.sum(wrong != other_wrong)))
+def advantage(wrong: np.ndarray, other_wrong: np.ndarray) -> float:
+    """In standard errors, from the rows where just one of the two errs (McNemar)."""
+    return float((other_wrong.sum() - wrong.sum()) / np.sqrt(max(np.sum(wrong != other_wrong), 1)))
 
 
 def shares(votes: np.ndarray, y: np.ndarray) -> np.ndarray:

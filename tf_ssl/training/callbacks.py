@@ -1,10 +1,12 @@
 """What happens between steps: scoring, the history, checkpoints and progress."""
 
+import errno
 import math
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -60,17 +62,27 @@ class Save(keras.callbacks.Callback):
         self.out, self.history = out, history
 
     def on_train_begin(self, logs: Any = None) -> None:
-        self.writer = tf.summary.create_file_writer(str(self.out / "tensorboard"))
+        with _logging():
+            self.writer = tf.summary.create_file_writer(str(self.out / "tensorboard"))
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         if not is_milestone(epoch, self.params):
             return
         checkpoint.save(self.out / folder.CHECKPOINT, self.model, self.history)
         write_history(self.out, self.history)
-        with self.writer.as_default(step=epoch + 1):
+        with _logging(), self.writer.as_default(step=epoch + 1):
             for name, value in logs.items():
                 tf.summary.scalar(name, value)
-        self.writer.flush()
+            self.writer.flush()
+
+
+@contextmanager
+def _logging() -> Iterator[None]:
+    """TensorFlow has its own errors for a full disk."""
+    try:
+        yield
+    except (tf.errors.ResourceExhaustedError, tf.errors.OutOfRangeError) as error:
+        raise OSError(errno.ENOSPC, "No room for the TensorBoard log") from error
 
 
 class Progress(keras.callbacks.Callback):

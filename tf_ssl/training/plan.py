@@ -52,7 +52,7 @@ def for_auto(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, A
 def _for_pictures(x: np.ndarray, y: np.ndarray, classes: int, growth: float) -> dict[str, Any]:
     best, *others = (Trial(kind, x, y, classes) for kind in features.DESCRIPTIONS)
     for trial in others:
-        best = trial if committee.clearly_better(trial.wrong, best.wrong) else best
+        best = trial if committee.advantage(trial.wrong, best.wrong) > 3 else best
     error = float(best.wrong.mean())
     chance = 1 - 1 / classes
     trust = round(float(np.clip((0.6 - error / chance) / 0.2, 0, 1)), 2)
@@ -115,7 +115,7 @@ def _for_features(
         f"On hidden labels, a neighbour graph erred on {graph.wrong.mean():.0%}, a forest on "
         f"{wrong[0].mean():.0%} and a linear model on {wrong[1].mean():.0%}."
     ]
-    if all(committee.clearly_better(graph.wrong, other) for other in wrong):
+    if all(committee.advantage(graph.wrong, other) > 2 for other in wrong):
         shares = np.array([0.0, 0.0, 1.0])
         reasons.append("Distance clearly tells the classes apart, so a network decides alone.")
     else:
