@@ -16,7 +16,7 @@ from tf_ssl import attack
 from tf_ssl.data.dataset import Rows
 from tf_ssl.data.schema import Schema
 from tf_ssl.robustness import attacks, record, rows, scoring
-from tf_ssl.robustness.attacks import Attack
+from tf_ssl.robustness.kinds import Attack
 
 RANDOM = np.random.default_rng(0)
 W = RANDOM.normal(size=(12, 4)).astype("float32")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tf_ssl import terminal
+from tf_ssl.robustness.kinds import NORMS, Attack
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -16,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--eps", nargs="+", type=float, default=[0.3], help="sizes; white is 1 (default: 0.3)")
     add(
         "--method",
-        choices=["fgm", "pgd", "universal"],
+        choices=list(NORMS),
         default="fgm",
         help="one gradient step (default), many, or one perturbation for all rows",
     )
@@ -31,13 +32,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _attack(arguments: argparse.Namespace) -> None:
+    from tf_ssl.training import folder
+
+    # A bad call should not wait for TensorFlow.
+    attack = Attack(arguments.method, arguments.steps, arguments.clip, arguments.true_labels)
+    attack.cases(arguments.norm, arguments.eps)
+    folder.read_config(arguments.run)
     terminal.start_tensorflow()
     from tf_ssl.robustness import record, rows, scoring
-    from tf_ssl.robustness.attacks import Attack
-    from tf_ssl.training import folder
     from tf_ssl.training.run import Run
 
-    attack = Attack(arguments.method, arguments.steps, arguments.clip, arguments.true_labels)
     run = Run.open(arguments.run)
     run.require_classifier()
     if arguments.test:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
@@ -11,45 +10,9 @@ from cleverhans.tf2.attacks.projected_gradient_descent import projected_gradient
 from cleverhans.tf2.utils import clip_eta
 
 from tf_ssl import adversarial
-from tf_ssl.errors import InputError, unknown
+from tf_ssl.robustness.kinds import Attack
 
 Logits = Callable[[tf.Tensor], tf.Tensor]
-NORMS = {"fgm": ("1", "2", "inf"), "pgd": ("2", "inf"), "universal": ("2", "inf")}
-MAX_SIZE, MAX_STEPS = 1e6, 10_000
-
-
-@dataclass(frozen=True)
-class Attack:
-    """Everything about an attack but its norm and size. The defaults are the thesis's (§6.2)."""
-
-    method: str = "fgm"
-    steps: int = 40  # of pgd and universal
-    clip: bool = False  # keep pixels in [0, 1]
-    true_labels: bool = False  # move away from the true class instead of the predicted one
-
-    def __post_init__(self) -> None:
-        if self.method not in NORMS:
-            raise unknown("attack", self.method, NORMS)
-        if not 1 <= self.steps <= MAX_STEPS:
-            raise InputError(f"Cannot take {self.steps} steps. Choose from 1 to {MAX_STEPS:,}.")
-        if self.true_labels and self.method == "universal":
-            raise InputError("The universal attack sees no labels. Leave out --true-labels.")
-
-    def require(self, norm: str, size: float) -> None:
-        if norm not in NORMS[self.method]:
-            able = " or ".join(NORMS[self.method])
-            raise InputError(f"The {self.method} attack has no norm {norm!r}. Choose {able}.")
-        if not 0 <= size <= MAX_SIZE:
-            raise InputError(f"Cannot attack at size {size}. Choose from 0 to {MAX_SIZE:,.0f}.")
-
-    def traits(self) -> list[str]:
-        """How it differs from the thesis's attack."""
-        present = {
-            f"{self.method}{self.steps}": self.method != "fgm",
-            "clip": self.clip,
-            "true-labels": self.true_labels,
-        }
-        return [trait for trait, holds in present.items() if holds]
 
 
 def log_odds_against(labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:

@@ -10,7 +10,8 @@ import tensorflow as tf
 from tf_ssl.data.dataset import Rows
 from tf_ssl.errors import InputError
 from tf_ssl.robustness import attacks
-from tf_ssl.robustness.attacks import Attack, Logits
+from tf_ssl.robustness.attacks import Logits
+from tf_ssl.robustness.kinds import Attack
 from tf_ssl.training.run import BATCH_VALUES, Run, traced
 
 EXAMPLES = 10
@@ -42,10 +43,7 @@ def measure(
         training: The rows that the universal attack is fitted on.
     """
     attack = attack or Attack()
-    cases = [(n, e) for n in norms or attacks.NORMS[attack.method] for e in sizes]
-    cases = list(dict.fromkeys(cases))
-    for case in cases:
-        attack.require(*case)
+    cases = attack.cases(norms, sizes)
     if attack.clip and not run.schema.is_picture:
         raise InputError("Only pictures have a range to clip to. Leave out --clip.")
     scale, logits = _halves(run, rows.x)
