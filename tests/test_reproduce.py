@@ -90,10 +90,10 @@ def test_a_stopped_experiment_resumes_and_each_budget_has_a_table(place, out, mo
     call = [write(place), "--out", str(out), "--epochs", "2"]
     real = runner.train
 
-    def stop_at_second_seed(config, out):
+    def stop_at_second_seed(config, data, out):
         if config.seed == 5:
             raise KeyboardInterrupt
-        return real(config, out=out)
+        return real(config, data, out)
 
     monkeypatch.setattr(runner, "train", stop_at_second_seed)
     assert reproduce.main(call) == 130

@@ -15,10 +15,12 @@ from hypothesis import strategies as st
 import tf_ssl
 from tf_ssl import fit, tune
 from tf_ssl.data import sources
-from tf_ssl.search import OBJECTIVE, HyperModel, hypermodel, space
+from tf_ssl.search import OBJECTIVE, HyperModel, shared, space
 from tf_ssl.search.shared import Search
 from tf_ssl.settings.methods import METHODS, Method
 from tf_ssl.training import resolve
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:keras_tuner")
 
 LAMBDAS, EPSILONS = ([f"{stem}_{layer}" for layer in range(3)] for stem in ("lambda", "epsilon"))
 SMALL = {"widths": [8], "epochs": 1, "unlabelled_batch": 150, "compiled": False}
@@ -40,13 +42,13 @@ def bowl(vat, monkeypatch):
     start = vat.ranges["epsilon_0"].start
     fake = SimpleNamespace(calls=[], before=lambda config: None, start=start)
 
-    def train(config, data, out, **options):
+    def train(config, data, out, verbose):
         fake.before(config)
         fake.calls.append(config)
         error = 5 + math.log(config.epsilon_0 / (3 * start)) ** 2
         return SimpleNamespace(metrics={"validation_error": error})
 
-    monkeypatch.setattr(hypermodel, "train", train)
+    monkeypatch.setattr(shared, "train", train)
     monkeypatch.setattr("gc.collect", lambda: 0)  # it is slow, and there is nothing to collect
     return fake
 
@@ -198,7 +200,10 @@ def test_a_real_search_sees_no_test_rows_and_fit_runs_its_best(source, tmp_path,
         metrics = (tmp_path / "search/trials" / trial / "metrics.json").read_text()
         assert "validation_error" in metrics and "test_error" not in metrics
 
-    assert fit.main([f"--config={tmp_path}/search/best.yaml", f"--out={tmp_path}/run"]) == 0
+    assert (
+        fit.main([f"--config={tmp_path}/search/best.yaml", f"--out={tmp_path}/run", "--no-report"])
+        == 0
+    )
     ran = yaml.safe_load((tmp_path / "run/config.yaml").read_text())
     best = min(table(tmp_path / "search"), key=lambda row: float(row["validation_error"]))
     assert ran["learning_rate"] == float(best["learning_rate"])

@@ -3,7 +3,7 @@
 import statistics
 
 from tf_ssl.robustness import rows, scoring
-from tf_ssl.robustness.attacks import Attack
+from tf_ssl.robustness.kinds import Attack
 from tf_ssl.training.run import Run
 
 

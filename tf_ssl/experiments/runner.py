@@ -16,10 +16,10 @@ from tf_ssl.errors import Diverged, InputError
 from tf_ssl.experiments import measures, results
 from tf_ssl.experiments.definition import Experiment, run_name
 from tf_ssl.experiments.results import Result
+from tf_ssl.isolation import train
 from tf_ssl.settings.config import Config
 from tf_ssl.training import devices, folder, resolve
 from tf_ssl.training.run import Run
-from tf_ssl.training.train import train
 
 
 @dataclass
@@ -47,7 +47,7 @@ class Runner:
         out = self.runs / run_name(config)
         earlier = results.read(self.results, config)
         try:
-            run = Run.open(out) if self.is_trained(config) else train(config, out=out)
+            run = Run.open(out) if self.is_trained(config) else train(config, None, out)
         except Diverged as error:
             print(f"{error} It is counted as diverged.", flush=True)
             result = _new_result(config, out).model_copy(update={"diverged": str(error)})
@@ -62,9 +62,9 @@ class Runner:
             if path not in result.measures:
                 result.values |= {name: float(value) for name, value in measure(run).items()}
                 result.measures.append(path)
-        for table in self.experiment.tables:
-            for name in {*table.values.values()} - result.values.keys():
-                print(f"This run has no value {name!r}, only: {', '.join(result.values)}.")
+        wanted = [name for table in self.experiment.tables for name in table.values.values()]
+        if absent := [name for name in wanted if name not in result.values]:
+            print(f"This run has no {', '.join(absent)}. It has {', '.join(result.values)}.")
         results.write(self.results, config, result)
         keras.backend.clear_session()
         gc.collect()

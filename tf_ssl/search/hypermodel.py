@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -63,19 +62,12 @@ class HyperModel(keras_tuner.HyperModel):
             for name, (low, start, high) in self.ranges.items()
         }
 
-    def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
-        return build(self.config.replace(**self.values(hp)), self.visible)
+    def settings(self, hp: keras_tuner.HyperParameters, epochs: int | None = None) -> Config:
+        """All that a trial gives to `train`."""
+        return self.config.replace(epochs=epochs or self.config.epochs, **self.values(hp))
 
-    def score(
-        self,
-        hp: keras_tuner.HyperParameters,
-        epochs: int | None = None,
-        out: Path | None = None,
-        **options: Any,
-    ) -> float:
-        """Trains one trial. `out` and `options` are `train`'s."""
-        config = self.config.replace(epochs=epochs or self.config.epochs, **self.values(hp))
-        return train(config, self.data, out, **options).metrics[OBJECTIVE.name]
+    def build(self, hp: keras_tuner.HyperParameters) -> keras.Model:
+        return build(self.settings(hp), self.visible)
 
     def fit(
         self,
@@ -91,11 +83,12 @@ class HyperModel(keras_tuner.HyperModel):
             _SaveLastEpoch(callback.filepath) if isinstance(callback, SaveBestEpoch) else callback
             for callback in callbacks
         ]
+        config = self.settings(hp, epochs)
         try:
-            error = self.score(hp, epochs, callbacks=callbacks, verbose=bool(verbose))
+            run = train(config, self.data, callbacks=callbacks, verbose=bool(verbose))
         except Diverged as diverged:
             raise keras_tuner.errors.FailedTrialError(str(diverged)) from None
-        return {OBJECTIVE.name: error}
+        return {OBJECTIVE.name: run.metrics[OBJECTIVE.name]}
 
 
 class _SaveLastEpoch(keras.callbacks.Callback):

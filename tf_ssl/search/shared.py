@@ -21,6 +21,7 @@ from keras_tuner.src.engine.trial import Trial
 
 from tf_ssl.errors import Diverged, InputError
 from tf_ssl.files import write_text
+from tf_ssl.isolation import train
 from tf_ssl.search import oracles
 from tf_ssl.search.hypermodel import OBJECTIVE, HyperModel
 
@@ -65,7 +66,6 @@ class Search:
                 ended = self._train(trial, verbose)
             finally:
                 lock.release()
-            # Otherwise every trial's graphs stay in memory.
             keras.backend.clear_session()
             gc.collect()
             yield ended
@@ -98,9 +98,9 @@ class Search:
 
     def _train(self, trial: Trial, verbose: bool) -> Trial:
         out = self.folder / "trials" / str(number(trial))
+        config = self.hypermodel.settings(trial.hyperparameters, self.epochs(trial))
         try:
-            hp, epochs = trial.hyperparameters, self.epochs(trial)
-            error = self.hypermodel.score(hp, epochs, out, verbose=verbose)
+            error = train(config, self.hypermodel.data, out, verbose).metrics[OBJECTIVE.name]
             trial.status = "COMPLETED"
         except Diverged as diverged:
             trial.status, trial.message = "FAILED", str(diverged)

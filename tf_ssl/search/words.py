@@ -12,7 +12,7 @@ from tf_ssl.search.shared import BEST, Search, number
 
 def opening(search: Search) -> str:
     hypermodel = search.hypermodel
-    spans = [f"{name} {r.low:.3g} to {r.high:.3g}" for name, r in hypermodel.ranges.items()]
+    spans = [f"{name} {r.low:.4g} to {r.high:.4g}" for name, r in hypermodel.ranges.items()]
     ended = len(search.oracle.end_order)
     return (
         f"Searching {', '.join(spans)}, in trials of up to {hypermodel.config.epochs} epochs.\n"
