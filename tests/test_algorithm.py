@@ -39,7 +39,8 @@ def named_weights(model):
             weights[{"kernel": "W"}.get(weight.name, weight.name), layer] = weight
     if model.lambdas:
         for depth, projection in enumerate(model.decoder.projections):
-            weights |= {("V", top - depth): weight for weight in projection.weights}
+            for weight in projection.weights:  # pooling has none
+                weights["V", top - depth] = weight
         for depth, combinator in enumerate(model.decoder.combinators):
             weights |= {("g", top - depth, n): w for n, w in enumerate(combinator.weights)}
     assert len(weights) == len(model.trainable_weights)

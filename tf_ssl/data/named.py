@@ -36,6 +36,8 @@ def read(name: str) -> Dataset:
     try:
         with path.open("rb") as file, np.load(file) as archive:
             arrays = dict(archive)
+    except (PermissionError, MemoryError):
+        raise
     except Exception as error:  # zipfile and NumPy have a dozen kinds for a damaged file
         raise InputError(f"{path} is damaged ({error}). Delete it to have it rebuilt.") from None
     x, names = arrays["train_x"], arrays["classes"].tolist()

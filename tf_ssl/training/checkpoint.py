@@ -40,5 +40,7 @@ def restore(path: Path, model: keras.Model) -> History:
             for index, variable in enumerate(_state(model)):
                 variable.assign(arrays[f"arr_{index}"])
             return json.loads(str(arrays["history"]))
+    except (PermissionError, MemoryError):
+        raise
     except Exception as error:  # zipfile and NumPy have a dozen kinds for a damaged file
         raise InputError(f"{path} is damaged ({error}). Delete it to start the run over.") from None
