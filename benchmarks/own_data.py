@@ -111,7 +111,9 @@ def _epoch(model: str, rows: int) -> str:
 
 def prediction(options: argparse.Namespace) -> None:
     """The thesis's network on 10,000 pictures, against its matrix products in NumPy."""
-    x = np.random.default_rng(0).integers(256, size=(10_000, 28, 28), dtype="uint8")
+    from tf_ssl import predictions
+
+    x = np.random.default_rng(0).integers(256, size=(10_000, 28, 28, 1), dtype="uint8")
     settings = {"model": "supervised", "epochs": 1, "compiled": False}
     settings["widths"] = tf_ssl.Config().widths
     run = tf_ssl.train(settings, (x[:20], np.arange(20) % 10), verbose=False)
@@ -123,8 +125,8 @@ def prediction(options: argparse.Namespace) -> None:
         for kernel in kernels:
             h = h @ kernel
 
-    ours, theirs = _seconds(partial(run.predict_proba, x)), _seconds(products)
-    print(f"predict_proba {ours:.2f} CPU-s, products {theirs:.2f} CPU-s: {ours / theirs:.2f}x")
+    ours, theirs = _seconds(partial(predictions.probabilities, run, x)), _seconds(products)
+    print(f"prediction {ours:.2f} CPU-s, products {theirs:.2f} CPU-s: {ours / theirs:.2f}x")
 
 
 def _seconds(action: Callable[[], object]) -> float:

@@ -21,8 +21,9 @@ QUICK = SemiSupervisedClassifier(
 )
 X, KIND = make_blobs(90, centers=9 * np.eye(3), random_state=0)
 NAMES = np.array(["ash", "elm", "oak"], dtype=object)[KIND]
-# These train ten times or more. ALL_ESTIMATOR_CHECKS=1 runs them too.
+# These train many times each. ALL_ESTIMATOR_CHECKS=1 runs them too.
 SLOW = ("sparse_array", "sparse_matrix", "classifiers_train", "classifiers_classes", "dtypes")
+SLOW += ("data_not_an_array",)
 
 
 def checks():
@@ -34,6 +35,8 @@ def checks():
 
 @pytest.mark.parametrize(("estimator", "check"), list(checks()))
 def test_scikit_learn_checks(estimator, check):
+    if check.func.__name__ == "check_classifiers_train":  # the one that wants accuracy
+        estimator = clone(estimator).set_params(epochs=20, learning_rate=0.1)
     check(estimator)
 
 

@@ -11,7 +11,7 @@ from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 import tf_ssl
-from tf_ssl.data import labels
+from tf_ssl.data import labels, sources
 from tf_ssl.data.dataset import UNLABELLED
 from tf_ssl.errors import InputError
 from tf_ssl.settings.config import Config
@@ -60,7 +60,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes). A data frame's columns are matched by name, in any order."""
         check_is_fitted(self, "run_")
-        from tf_ssl.predictions import finite
+        from tf_ssl.predictions import probabilities
 
         X, schema = _checked(X), self.run_.schema
         if isinstance(X, np.ndarray) and X.ndim == 2 and not schema.is_picture:
@@ -70,7 +70,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
                     f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                     f"{expected} features as input. Give the columns that it was trained on."
                 )
-        return finite(self.run_.predict_proba(X))
+        return probabilities(self.run_, sources.encode(X, schema))
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)

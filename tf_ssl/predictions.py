@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
+import tensorflow as tf
 
 from tf_ssl.errors import InputError
 from tf_ssl.files import written_whole
-from tf_ssl.training.run import Run, in_batches, traced
+from tf_ssl.training.run import Run, in_batches
 
 Names = Sequence[int | str]
 _FORMULA = re.compile(r"\s*(?![+-](\d+\.?\d*)?$)[=+\-@＝＋－＠]|\t")  # but -3 and + are harmless
@@ -19,7 +20,13 @@ _FORMULA = re.compile(r"\s*(?![+-](\d+\.?\d*)?$)[=+\-@＝＋－＠]|\t")  # but 
 def probabilities(run: Run, x: np.ndarray, names: Names | None = None) -> np.ndarray:
     """(rows, classes) for rows that are already encoded, as a Dataset's are."""
     run.require_classifier()
-    return finite(in_batches(traced(run.model), x), names)
+
+    def classify(rows: np.ndarray) -> tf.Tensor:
+        # Kernels round a vector's leftover elements differently, so padding leaves none over.
+        padding = [(0, -len(rows) % 16)] + [(0, 0)] * (rows.ndim - 1)
+        return run.model(np.pad(rows, padding))[: len(rows)]
+
+    return finite(in_batches(classify, x), names)
 
 
 def finite(p: np.ndarray, names: Names | None = None) -> np.ndarray:

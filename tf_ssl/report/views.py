@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from tf_ssl import predictions
-from tf_ssl.training.run import Run, in_batches, traced
+from tf_ssl.training.run import Run, in_batches
 
 
 class View(NamedTuple):
@@ -30,7 +30,7 @@ def view(run: Run, x: np.ndarray, positions: np.ndarray) -> View:
     features = keras.layers.Flatten()(dense[-1].input if dense else logits)
     both = keras.Model(network.inputs[0], keras.layers.Concatenate()([logits, features]))
     inputs = scaled(run, x[positions])
-    outputs = in_batches(traced(both), inputs.reshape(-1, *both.input_shape[1:]))
+    outputs = in_batches(both, inputs.reshape(-1, *both.input_shape[1:]))
     p = predictions.finite(softmax(outputs[:, :classes], axis=1), positions.tolist())
     return View(positions, inputs, outputs[:, classes:], p)
 
