@@ -8,6 +8,12 @@ __version__ = "0.1.0"
 
 # Keras reads this on import, and the train steps are written for tf.GradientTape.
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+# Otherwise TensorFlow claims all of a GPU's memory at once.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+# XLA's newer CPU emitters give a step that is no faster, and need 400 MB more to compile it.
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true"
+)
 
 # Imported on first use, so that `--help` does not wait for TensorFlow.
 _HOMES = {

@@ -29,8 +29,7 @@ class TiedAutoencoder(_Dense):
     """c = sigmoid(h W + b), with a decoder that shares W (Vincent et al. 2010)."""
 
     def build(self, input_shape: Shape) -> None:
-        # Four times Glorot's range, since a sigmoid's slope is a quarter.
-        start = keras.initializers.VarianceScaling(16.0, "fan_avg", "uniform")
+        start = "glorot_uniform"  # the usual four times this for a sigmoid buries the filters
         self.kernel = self.add_weight((input_shape[-1], self.units), start, name="kernel")
         self.bias = self.add_weight((self.units,), "zeros", name="bias")
         self.decoder_bias = self.add_weight((input_shape[-1],), "zeros", name="decoder_bias")

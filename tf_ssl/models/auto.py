@@ -10,8 +10,7 @@ from tf_ssl.data.dataset import UNLABELLED, Dataset
 from tf_ssl.errors import InputError
 from tf_ssl.layers import Encoder, NoisyConv2D, NoisyDense, NoisyLayer, Pass
 from tf_ssl.layers.forest import forest, plant
-from tf_ssl.layers.perturbations import shift_and_flip
-from tf_ssl.layers.warp import warp
+from tf_ssl.layers.perturbations import shift_and_flip, warp
 from tf_ssl.models.base import LateDecay
 from tf_ssl.models.classifier import Classifier
 from tf_ssl.noise import Noise
@@ -68,7 +67,7 @@ class Auto(Classifier):
         config, size = self.config, int(np.prod(shape))
         self._check(shape)
         self.guesses = self.add_weight((self.rows, self.classes), "zeros", trainable=False)
-        self.adapted = self.add_weight((), "zeros", "int32", trainable=False)
+        self.adapted = self.add_weight((), "zeros", "int64", trainable=False)
         # A variable, so that the schedule can be fitted to the clock once the step is compiled.
         self.planned_steps = self.add_weight((), "zeros", trainable=False)
         self.planned_steps.assign(self.steps or 1)
@@ -117,7 +116,7 @@ class Auto(Classifier):
 
     def adapt(self, data: Dataset) -> None:
         """Fit the learners that need no gradient, and make the first guesses."""
-        if int(self.adapted):
+        if self.adapted.numpy():
             return
         if len(data.x) != self.rows:
             raise InputError(f"This model was made for {self.rows} rows, not {len(data.x)}.")

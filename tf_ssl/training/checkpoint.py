@@ -21,7 +21,7 @@ def require_finite(model: keras.Model) -> None:
     """An update can overflow after the last loss was measured."""
     for variable in model.weights:
         if not np.isfinite(variable.numpy()).all():
-            step = int(model.optimizer.iterations)
+            step = int(model.optimizer.iterations.numpy())
             raise Diverged(f"The weights {variable.path} stopped being finite by step {step}.")
 
 

@@ -10,7 +10,7 @@ from scipy import special
 from sklearn.neighbors import NearestNeighbors
 
 from tf_ssl.data.dataset import UNLABELLED, Dataset
-from tf_ssl.layers.warp import warp
+from tf_ssl.layers.perturbations import warp
 from tf_ssl.noise import Noise
 from tf_ssl.recipe import committee, features, guesses
 from tf_ssl.settings.config import Config
@@ -41,7 +41,7 @@ def for_auto(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, A
     else:
         settings = _for_features(config, x.reshape(len(x), -1), y, classes, growth)
         scales = for_ladder(config, data, scaling)
-        settings |= {"noise": scales["noise"], "epsilon_0": round(0.7 * scales["epsilon_0"], 3)}
+        settings |= {"noise": scales["noise"], "epsilon_0": round(0.3 * scales["epsilon_0"], 3)}
         settings["forest_leaves"] = int(np.clip(len(data.labelled), 2, 4096))
     # Small sets converge long before the time is up. `train` cuts this down to what fits.
     steps = math.ceil(len(data.x) / config.unlabelled_batch)
@@ -127,6 +127,7 @@ def _for_features(
         )
     wide = x.shape[1] > 2 * COMPONENTS
     return {
+        "temperature": 0.5,
         "components": COMPONENTS if wide else 0,
         "widths": [round(n * growth**0.25) for n in ((500, 250) if wide else (256, 128))],
         "forest_share": float(shares[0]),
