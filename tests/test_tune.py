@@ -79,6 +79,9 @@ def ranges(model, data_name=None, **settings):
         ("lvac", [*LAMBDAS, "epsilon_0"]),
         ("lvan-lw", LAMBDAS + EPSILONS),
         ("pi", ["regulariser_weight"]),
+        ("sdae", ["learning_rate"]),
+        ("ssgan", ["learning_rate", "noise"]),
+        ("auto", ["learning_rate", "noise"]),
     ],
 )
 def test_the_space_follows_from_the_methods_row(model, names):

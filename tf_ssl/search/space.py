@@ -52,7 +52,8 @@ def _own_settings(method: Method) -> list[str]:
     names = ["lambda_top"] if method.denoising == "top" else at(method.denoising, "lambda")
     names += at(method.adversarial_cost, "epsilon") + at(method.adversarial_noise, "epsilon")
     names += ["regulariser_weight"] if method.regulariser else []
-    return list(dict.fromkeys([*names, "at_epsilon", "universal_epsilon", "entropy"]))
+    names += ["at_epsilon", "universal_epsilon", "entropy"] if "ladder" in method.groups else []
+    return list(dict.fromkeys(names))
 
 
 def with_validation(config: Config, data: Dataset) -> Config:
