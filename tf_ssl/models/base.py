@@ -2,7 +2,7 @@
 
 import pkgutil
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import keras
@@ -13,6 +13,7 @@ from tf_ssl.data import batches
 from tf_ssl.data.dataset import Dataset
 from tf_ssl.data.schema import Schema
 from tf_ssl.errors import InputError
+from tf_ssl.models import replicas
 from tf_ssl.noise import Noise
 from tf_ssl.settings.config import Config
 
@@ -111,9 +112,23 @@ class Model(keras.Model):
     def compile(self, optimizer: Any = None, **kwargs: Any) -> None:
         """As in Keras, but with the settings' optimiser by default, and XLA on a CPU too."""
         kwargs.setdefault("run_eagerly", not self.config.compiled)
-        kwargs.setdefault("jit_compile", not kwargs["run_eagerly"])
+        kwargs.setdefault("jit_compile", not kwargs["run_eagerly"] and not self.is_replicated)
+        if self.is_replicated and kwargs.get("steps_per_execution", 1) != 1:
+            raise InputError("Several devices take one step at a time. Drop steps_per_execution.")
         super().compile(optimizer or self.new_optimizer(), **kwargs)
         self.optimizer.build(self.trainable_weights)
+
+    @property
+    def is_replicated(self) -> bool:
+        return self.distribute_strategy.num_replicas_in_sync > 1
+
+    def _make_function(self, step: Callable[[Any], replicas.Logs]) -> Callable[..., replicas.Logs]:
+        if self.is_replicated:
+            return replicas.on_each(self.distribute_strategy, step, not self.run_eagerly)
+        return super()._make_function(step)
+
+    def _maybe_symbolic_build(self, iterator: Any = None, data_batch: Any = None) -> None:
+        """Under a strategy, Keras would call the model on a `Batch`. It is built already."""
 
     def fit(self, x: Any = None, y: Any = None, **kwargs: Any) -> keras.callbacks.History:
         """Takes arrays, with -1 in `y` where unlabelled, or a tf.data.Dataset of `Batch`."""
@@ -126,12 +141,13 @@ class Model(keras.Model):
                 raise InputError(f"y needs one class number below {self.classes}, or -1, per row.")
             if self.config.method.classifies and y.max() < 0:
                 raise InputError("Every y is -1. Label at least a few rows of each class.")
-            if int(self.optimizer.iterations) == 0:
+            if int(self.optimizer.iterations.numpy()) == 0:
                 self.adapt(Dataset(x, y, Schema(tuple(range(self.classes)), self.row_shape)))
             size = kwargs.pop("batch_size", None) or self.config.unlabelled_batch
             config = self.config.replace(unlabelled_batch=size)
             kwargs.setdefault("steps_per_epoch", batches.steps_per_epoch(len(x), config))
-            x = batches.batches(x, y, config, int(self.optimizer.iterations))
+            step = int(self.optimizer.iterations.numpy())
+            x = replicas.feed(self.distribute_strategy, x, y, config, step)
         return super().fit(x, **kwargs | {"shuffle": False})
 
     def get_config(self) -> dict[str, Any]:
@@ -163,7 +179,7 @@ class LateDecay(keras.optimizers.schedules.LearningRateSchedule):
         return self.rate * tf.clip_by_value(left, 0, 1)
 
     def get_config(self) -> dict[str, Any]:
-        return {"rate": self.rate, "steps": int(self.steps), "share": self.share}
+        return {"rate": self.rate, "steps": int(np.asarray(self.steps)), "share": self.share}
 
 
 def create(model: str | Config, shape: Sequence[int], classes: int, **options: Any) -> Model:

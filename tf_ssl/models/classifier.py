@@ -34,8 +34,14 @@ class Classifier(Model):
         loss = -tf.reduce_sum(tf.one_hot(labels, self.classes) * log_p, axis=-1)
         error = 100 * tf.cast(tf.argmax(log_p, -1, tf.int32) != labels, tf.float32)
         counted = tf.cast(labels != UNLABELLED, tf.float32)
-        pairs = zip(self.scores, (loss, error), strict=True)
-        return {score.name: score(value, counted) for score, value in pairs}
+        logs = {}
+        for score, value in zip(self.scores, (loss, error), strict=True):
+            score.update_state(value, counted)
+            # Replicas hold different numbers of labelled rows, so a mean of means would be wrong.
+            sums = tf.stack([score.total.value, score.count.value])
+            total, count = tf.unstack(tf.distribute.get_replica_context().all_reduce("SUM", sums))
+            logs[score.name] = tf.math.divide_no_nan(total, count)
+        return logs
 
     def _flatten_metrics_in_order(self, logs: dict[str, float]) -> list[float]:
         # Keras would list a value for each metric named "loss".

@@ -3,7 +3,8 @@
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from tf_ssl import models
 from tf_ssl.data import batches, scaling
 from tf_ssl.data.dataset import Dataset, Rows
 from tf_ssl.settings.config import Config
-from tf_ssl.training import checkpoint, folder, pace, resolve
+from tf_ssl.training import checkpoint, cluster, devices, folder, pace, resolve
 from tf_ssl.training.callbacks import Progress, Record, Save
 from tf_ssl.training.run import Run, in_batches, traced
 
@@ -33,18 +34,21 @@ def train(
         config: A Config, a dictionary of settings, or a model's name.
         data: A name or a path, `(x, y)` with -1 or a missing value where unlabelled, or a
             tf.data.Dataset of such pairs. By default, `config.data` or else MNIST.
-        out: The run folder. Without one, nothing is written.
+        out: The run folder. Without one, nothing is written. Among workers, only the chief's
+            is used.
         callbacks: Keras callbacks. Their logs have `validation_error` on scored epochs.
         verbose: Show progress.
     """
     started = time.monotonic()
+    strategy = devices.strategy(config)
     given, data = resolve.load(config, data)
     data = resolve.visible(given, data)
-    out = None if out is None else Path(out)
-    with folder.locked(out) if out else nullcontext():
-        stored = folder.started_with(out, given, data) if out else None
-        if out and folder.is_finished(out):
-            return Run.open(out)
+    out = Path(out) if out is not None and cluster.is_chief(strategy) else None
+    with cluster.run_folder(strategy, out) as past:
+        cluster.require_same_run(strategy, given, data)
+        stored = folder.started_with(past, given, data) if past else None
+        if past and folder.is_finished(past):
+            return replace(Run.open(past), folder=out)
         model = build(stored or given, data, resolved=stored is not None)
         if isinstance(model, models.Auto):
             if verbose:
@@ -53,9 +57,10 @@ def train(
                 pace.fit_to_clock(model, data, started)
         if out and not stored:
             folder.write_config(out, model.config, given, data)
-        history = _fit(model, data, out, callbacks, verbose)
+        history = checkpoint.restore(past / folder.CHECKPOINT, model) if past else []
+        _fit(model, data, history, out, callbacks, verbose)
         run = Run(model.config, data.schema, model.exports(), {}, history, out)
-        run.metrics = _metrics(run, data, steps=int(model.optimizer.iterations))
+        run.metrics = _metrics(run, data, steps=int(model.optimizer.iterations.numpy()))
         if out:
             run.save(out)
             (out / folder.CHECKPOINT).unlink(missing_ok=True)
@@ -68,23 +73,25 @@ def build(config: Config, data: Dataset, resolved: bool = False) -> models.Model
     config = config if resolved else resolve.resolve(config, data, scaler)
     rows, classes = len(data.x), len(data.schema.classes)
     steps = config.epochs * batches.steps_per_epoch(rows, config)
-    model = models.create(config, data.x.shape[1:], classes, rows=rows, steps=steps, scaling=scaler)
-    model.compile()
+    shape = data.x.shape[1:]
+    with devices.strategy(config).scope():
+        model = models.create(config, shape, classes, rows=rows, steps=steps, scaling=scaler)
+        model.compile()
     return model
 
 
 def _fit(
     model: models.Model,
     data: Dataset,
+    history: checkpoint.History,
     out: Path | None,
     callbacks: Sequence[keras.callbacks.Callback],
     verbose: bool,
-) -> checkpoint.History:
-    history = checkpoint.restore(out / folder.CHECKPOINT, model) if out else []
+) -> None:
     if history and verbose:
         print(f"Resuming after epoch {len(history)}.", flush=True)
     with closing(Progress(len(history))) as progress:
-        ours = [Record(history, _scorer(model, data))]
+        ours = [cluster.StartAlike(), Record(history, _scorer(model, data))]
         ours += [Save(out, history)] if out else []
         ours += [progress] if verbose else []
         model.fit(
@@ -96,7 +103,6 @@ def _fit(
             verbose=0,
         )
     checkpoint.require_finite(model)
-    return history
 
 
 def _scorer(model: models.Model, data: Dataset) -> Callable[[], dict[str, float]]:
