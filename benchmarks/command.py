@@ -79,6 +79,7 @@ def _from_a_terminal(options: Options, train_ms: float) -> Figures:
     start, last = seen.times["first step"], seen.times[f"epoch {options.epochs}"]
     return {
         "epochs": options.epochs,
+        "test_error": metrics["test_error"],
         "first_step_s": start,
         "between_steps_percent": 100 * (1 - in_steps / (last - start)),
         "after_last_epoch_s": seen.times["exit"] - last,

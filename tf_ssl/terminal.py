@@ -86,7 +86,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         action="extend",
         nargs="+",
         default=[],
-        help="any other setting, such as learning_rate=0.001 or widths=[500,250]",
+        help="any other setting, such as widths=[500,250]; `python -m tf_ssl.settings` lists them",
     )
     rows = (f"  {name:<21}{method.summary}" for name, method in METHODS.items())
     parser.epilog = "\n".join(["models:", *rows])

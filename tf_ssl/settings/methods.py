@@ -101,7 +101,7 @@ METHODS: dict[str, Method] = {
     "vae-disl": _generative("a VAE that compares a GAN's features", "vae:VaeDisl", "vae-disl"),
     "vae-gan": _generative("a VAE whose decoder is a GAN's generator", "vae:VaeGan", "vae-gan"),
 }
-DEFAULT = "ladder"
+DEFAULT = "auto"
 
 
 def find(name: str) -> Method:

@@ -1,0 +1,127 @@
+"""auto's parts against closed forms and scikit-learn, and its choices on data made to need them."""
+
+import keras
+import numpy as np
+import pytest
+import tiny
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.datasets import load_digits, make_blobs
+from sklearn.neighbors import NearestNeighbors
+
+from tf_ssl import Config, InputError, train
+from tf_ssl.data import scaling, sources
+from tf_ssl.layers.forest import forest, plant
+from tf_ssl.layers.perturbations import warp
+from tf_ssl.noise import Noise
+from tf_ssl.recipe import committee, features, graph, guesses
+from tf_ssl.training import resolve
+
+
+def hide(y, count):
+    return np.where(np.arange(len(y)) < count, y, -1)
+
+
+def plan(x, y, **settings):
+    data = sources.from_memory(x, y)
+    return resolve.resolve(Config(model="auto", **settings), data, scaling.fit(data))
+
+
+def test_the_cell_search_finds_nearly_all_exact_neighbours():
+    points = make_blobs(9000, 6, centers=20, random_state=0)[0].astype("float32")
+    _, found = graph.neighbours(points, 10)
+    exact = NearestNeighbors(n_neighbors=10).fit(points).kneighbors(return_distance=False)
+    assert (found[:, :, None] == exact[:, None]).any(axis=2).mean() > 0.95
+
+
+def test_equal_rows_still_get_a_graph():
+    weights = guesses.connect(np.zeros((9000, 3), "float32"))
+    assert np.isfinite(weights.data).all() and weights.sum(axis=1).min() > 0
+
+
+def test_spreading_solves_poissons_equation():
+    weights = guesses.connect(np.random.default_rng(0).random((200, 3), "float32"))
+    pushes = np.zeros((200, 1))
+    pushes[:2, 0] = 1, -1
+    laplacian = sparse.diags_array(weights.sum(axis=1)) - weights
+    assert_allclose(laplacian @ graph.spread(weights, pushes), pushes, atol=0.02)
+
+
+def test_even_labels_do_not_force_uneven_classes_to_be_even():
+    x, y = make_blobs([900, 60, 40], 5, random_state=0)
+    seen = np.full(len(y), -1)
+    for label in range(3):
+        seen[np.flatnonzero(y == label)[:4]] = label
+    assert (guesses.guess(guesses.connect(x), seen, 3).argmax(axis=1) == y).mean() > 0.99
+
+
+@given(st.lists(st.integers(0, 4), min_size=2, max_size=40))
+def test_held_out_results_come_back_in_order(labels):
+    positions = committee.held_out(np.array(labels), np.flatnonzero)
+    assert positions.tolist() == list(range(len(labels)))
+
+
+def test_the_keras_forest_votes_as_scikit_learn_does():
+    x, y = make_blobs(260, 4, centers=3, cluster_std=4, random_state=0)
+    x, y = x.astype("float32"), np.array([0, 2, 3])[y]  # class 1 has no label
+    fitted = committee.forests(x[:60], y[:60], leaves=60, seed=0)
+    model = forest(4, 4, leaves=60)
+    plant(model, fitted)
+    expected = np.mean([trees.predict_proba(x[60:]) for trees in fitted], axis=0)
+    assert_allclose(np.asarray(model(x[60:]))[:, [0, 2, 3]], expected, atol=1e-6)
+
+
+def test_a_warp_of_no_strength_changes_nothing_and_others_differ_by_row():
+    x = np.repeat(np.random.default_rng(0).random((1, 9, 12, 3), "float32"), 2, axis=0)
+    assert_allclose(warp(x, 0.0, Noise.at(0)), x, atol=3e-3)
+    first, second = warp(x, 1.0, Noise.at(0)).numpy()
+    assert np.abs(first - second).mean() > 0.05
+
+
+def test_upright_straightens_a_leaning_stroke():
+    picture = np.zeros((1, 9, 21, 1), "float32")
+    picture[0, np.arange(9), np.arange(9) + 3] = 1
+    assert features.upright(picture)[0, :, :, 0].argmax(axis=1).tolist() == [10] * 9
+
+
+def test_the_graph_loses_its_vote_where_distance_says_little():
+    x = np.random.default_rng(0).normal(size=(600, 60))
+    config = plan(x, hide((x[:, 0] > 0).astype(int), 150))
+    assert config.forest_share + config.linear_share > 0.8
+    assert "forest" in config.reasons[0]
+
+
+@pytest.mark.parametrize(("axis", "may_flip"), [(1, True), (2, False)])
+def test_pictures_are_mirrored_only_if_that_keeps_their_class(axis, may_flip):
+    """Each picture is a ramp, and its class is the ramp's direction along `axis`."""
+    rng = np.random.default_rng(0)
+    y = np.arange(200) % 2
+    ramp = np.expand_dims(np.linspace(-1, 1, 12), [n for n in range(4) if n != axis])
+    x = 0.5 + 0.3 * ramp * (2 * y - 1)[:, None, None, None] + rng.normal(0, 0.03, (200, 12, 12, 1))
+    x = (255 * x).astype("uint8")
+    config = plan(x, hide(y, 20))
+    assert config.filters and config.flip == may_flip
+    assert not plan(x, hide(y, 20), permutation_invariant=True).filters
+
+
+def test_it_beats_a_forest_on_digits_and_records_a_schedule_that_repeats(tmp_path):
+    x, y = load_digits(return_X_y=True)
+    order = np.random.default_rng(0).permutation(len(y))
+    x, y = x[order], y[order]
+    run = train({"model": "auto", "minutes": 0.01}, (x, hide(y, 60)), tmp_path, verbose=False)
+    assert run.config.epochs == 1  # the time was up before training began
+    trees, _ = committee.forests(x[:60], y[:60], leaves=60, seed=0)
+    assert (run.predict(x) == y).mean() > trees.score(x, y) + 0.03
+
+    again = train(run.config, (x, hide(y, 60)), verbose=False)
+    assert tiny.same_weights(run.model, again.model)
+    stored = keras.saving.load_model(tmp_path / "model.keras")
+    assert_allclose(stored(x[:50]), run.predict_proba(x[:50]), atol=1e-6)
+
+
+def test_shares_that_leave_the_network_nothing_are_refused():
+    settings = tiny.settings("auto", forest_share=0.6, linear_share=0.5)
+    with pytest.raises(InputError, match="add up to less than 1"):
+        train(settings, tiny.pictures(), verbose=False)
