@@ -33,6 +33,7 @@ def _fit(arguments: argparse.Namespace) -> None:
     from tf_ssl.training import devices, folder, resolve
 
     print(f"Training {config.model} on {devices.describe(config)}.", flush=True)
+    devices.strategy(config)  # workers must meet before the data is loaded
     config, data = resolve.load(config, data)
     print(sources.describe(resolve.visible(config, data)), flush=True)
     out = arguments.out or folder.default(config, data)
@@ -44,7 +45,8 @@ def _fit(arguments: argparse.Namespace) -> None:
         for name, value in run.metrics.items()
         if name.endswith("_error")
     ]
-    print(f"{''.join(errors)}{'Already finished' if was_finished else 'Saved'} in {out}")
+    where = f"in {out}" if run.folder else "by the chief"
+    print(f"{''.join(errors)}{'Already finished' if was_finished else 'Saved'} {where}")
 
 
 if __name__ == "__main__":

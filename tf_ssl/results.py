@@ -8,7 +8,7 @@ from tf_ssl import predictions
 from tf_ssl.data import sources
 from tf_ssl.data.dataset import Dataset
 from tf_ssl.settings.config import Config
-from tf_ssl.training import folder, resolve
+from tf_ssl.training import devices, folder, resolve
 from tf_ssl.training.run import Run
 from tf_ssl.training.train import train
 
@@ -27,10 +27,11 @@ def train_and_report(
 
     Without `out`, the folder is the one in runs/ that `tf-ssl fit` would choose.
     """
+    devices.strategy(config)  # workers must meet before the data is loaded
     config, data = resolve.load(config, data)
     out = Path(out or folder.default(config, data))
     run = train(config, data, out, verbose=verbose)
-    if config.method.classifies:
+    if config.method.classifies and run.folder:  # of several workers, only the chief has one
         with folder.locked(out):
             _write_missing(run, data, out, report, verbose)
     return run

@@ -74,7 +74,8 @@ def suspects(pool: View, labelled: View, y: np.ndarray, seed: int) -> list[Suspe
     support, rows = (trees + neighbours) / 2, np.arange(len(y))
     likelier = support.argmax(axis=1)
     theirs, own = support[rows, likelier], support[rows, y]
-    disputed = (trees.argmax(axis=1) != y) & (neighbours.argmax(axis=1) != y) & (theirs > 2 * own)
+    disputed = (trees.argmax(axis=1) != y) & (neighbours.argmax(axis=1) != y)
+    disputed &= theirs - own > 1 / 3
     disputed &= np.bincount(y)[y] > 2  # a class needs other labels to vouch for it
     return [
         Suspect(int(labelled.positions[i]), int(y[i]), int(likelier[i]), theirs[i], own[i])
