@@ -68,8 +68,10 @@ def test_replicas_draw_different_noise_and_split_the_single_batch():
 def test_every_model_trains_and_its_copies_stay_equal(name):
     start, watch = [], tiny.Watch()
     watch.on_train_begin = lambda logs: start.extend(w.numpy() for w in watch.model.weights)
-    run = train(mirrored(name, epochs=1), tiny.pictures(), callbacks=[watch], verbose=False)
-    assert run.metrics["steps"] == 2 and np.isfinite(run.history[0]["loss"])
+    steps = 2 if name in ("sdae", "vae-disl") else 1  # one for each phase
+    settings = mirrored(name, epochs=1, unlabelled_batch=24 // steps)
+    run = train(settings, tiny.pictures(), callbacks=[watch], verbose=False)
+    assert run.metrics["steps"] == steps and np.isfinite(run.history[0]["loss"])
     assert not all(map(np.array_equal, start, watch.model.get_weights()))
     for weight in watch.model.weights:
         # Keras's own batch norm, in the generators, keeps running moments for each replica.

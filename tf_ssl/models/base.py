@@ -118,6 +118,10 @@ class Model(keras.Model):
         super().compile(optimizer or self.new_optimizer(), **kwargs)
         self.optimizer.build(self.trainable_weights)
 
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        # Keras skips this where `compile` is overridden, and would drop the optimiser's state.
+        self.compile(**keras.saving.deserialize_keras_object(config))
+
     @property
     def is_replicated(self) -> bool:
         return self.distribute_strategy.num_replicas_in_sync > 1

@@ -1,7 +1,6 @@
 """One step, and the batches for it, on every replica of a tf.distribute strategy."""
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -20,22 +19,17 @@ def on_each(
 ) -> Callable[[Iterator[Any]], Logs]:
     """A function that takes the next step on every replica, and averages their logs.
 
-    Keras's own fails across machines, and gives up XLA because a whole step cannot be compiled.
-    Here XLA compiles the stretches between the exchanges.
+    Keras's own fails across machines. This is a plain graph: XLA cannot compile the exchanges, and
+    compiling the stretches between them was no faster on a CPU.
     """
 
     def one_step(batch: Any) -> Logs:
-        with tf.xla.experimental.jit_scope(_is_local) if compiled else nullcontext():
-            logs = strategy.run(step, args=(batch,))
+        logs = strategy.run(step, args=(batch,))
         stacked = strategy.run(tf.stack, args=(list(logs.values()),))  # one exchange for them all
         return dict(zip(logs, tf.unstack(strategy.reduce("MEAN", stacked, None)), strict=True))
 
     function = tf.function(one_step, autograph=False) if compiled else one_step
     return lambda stream: function(next(stream))
-
-
-def _is_local(node: tf.compat.v1.NodeDef) -> bool:
-    return not node.op.startswith(("Collective", "Nccl"))
 
 
 def feed(
