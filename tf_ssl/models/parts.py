@@ -46,7 +46,7 @@ class InParts(Model):
     def phase(self) -> int:
         """A Python number even while tracing, so that a compiled step holds one phase alone."""
         with tf.init_scope():
-            step = int(self.optimizer.iterations)
+            step = int(self.optimizer.iterations.numpy())
         starts = [math.floor(round(share * (self.steps or 0), 6)) for share in self.phase_starts]
         return bisect.bisect_right(starts, step)
 
