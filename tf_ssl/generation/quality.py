@@ -102,7 +102,8 @@ def bounds(sampler: Sampler, scaled: np.ndarray, y: np.ndarray, seed: int = 0) -
 def obedience(fake: Verdict, real: Verdict, labels: np.ndarray) -> Values:
     """Whether samples, drawn for each class in turn, show the class that was asked for."""
     classes = fake.p.shape[1]
-    asked, values = np.arange(len(fake.p)) % classes, {}
+    asked = np.arange(len(fake.p)) % classes
+    values: Values = {}
     for suffix, (features, p), wanted, tries in (("", fake, asked, 10), ("_real", real, labels, 1)):
         right = p[np.arange(len(p)), wanted]
         cosine = right / np.linalg.norm(p, axis=1)
