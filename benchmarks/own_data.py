@@ -102,7 +102,7 @@ def _epoch(model: str, rows: int) -> str:
     y = np.where(np.arange(rows) < 100, x[:, :6].argmax(axis=1), UNLABELLED)
     ticks: list[float] = []
     clock = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda *_: ticks.append(time.process_time())
+        on_train_batch_end=lambda batch, logs: ticks.append(time.process_time())
     )
     tf_ssl.train({"model": model, "epochs": 1}, (x, y), callbacks=[clock], verbose=False)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10  # Linux counts in KiB

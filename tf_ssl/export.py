@@ -26,7 +26,7 @@ def _export(arguments: argparse.Namespace) -> None:
 
     out = arguments.out or arguments.run / arguments.format
     path, gap = exporting.export(Run.open(arguments.run), arguments.format, out)
-    print(f"In its own runtime, its probabilities are within {gap:.0e} of the Keras model's.")
+    print(f"In its own runtime, its probabilities differ from Keras's by {gap:.1g} at most.")
     print(f"The class names and the inputs are described in {out / exporting.ABOUT}")
     print(f"Saved in {path}")
 

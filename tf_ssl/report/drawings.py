@@ -1,6 +1,7 @@
 """The page's pictures. Class names never enter them; the template writes those as text."""
 
 import base64
+import colorsys
 import io
 from typing import NamedTuple
 
@@ -56,7 +57,7 @@ def _embedded(kind: str, file: io.BytesIO) -> str:
 def colour(label: int, classes: int) -> str:
     if classes <= 10:
         return colors.to_hex(colormaps["tab10"](label))
-    return colors.to_hex(colors.hsv_to_rgb((label * 0.618 % 1, 0.7, 0.9 - 0.15 * (label % 3))))
+    return colors.to_hex(colorsys.hsv_to_rgb(label * 0.618 % 1, 0.7, 0.9 - 0.15 * (label % 3)))
 
 
 class Dot(NamedTuple):
