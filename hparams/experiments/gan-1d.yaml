@@ -7,7 +7,7 @@ about: |
   ```
 
   Gaps are in the data's standard deviations. `tf-ssl generate RUN` draws the slides' picture.
-settings: {data: gaussian.npz, model: gan, widths: [32, 32], latents: 1, prior: uniform, epochs: 30}
+settings: {data: gaussian.npz, model: gan, widths: [32], latents: 1, prior: uniform, epochs: 15}
 seeds: [0, 1, 2]
 variants:
   non-saturating: {}
