@@ -119,7 +119,7 @@ def test_a_gan_does_not_predict(runs, capsys):
     assert "sdae, ssgan" in capsys.readouterr().err
 
 
-def test_a_gan_maps_uniform_noise_to_a_gaussian(tmp_path, capsys):
+def test_a_gan_on_one_column_finds_its_mean_and_deviation(tmp_path, capsys):
     np.savez(tmp_path / "x.npz", x=np.random.default_rng(0).normal(4, 0.5, (10_000, 1)))
     settings = {"model": "gan", "widths": [32], "latents": 1, "prior": "uniform", "epochs": 15}
     run = tf_ssl.train(settings, tmp_path / "x.npz", tmp_path / "run", verbose=False)
