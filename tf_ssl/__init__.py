@@ -23,6 +23,7 @@ _HOMES = {
     "Run": "tf_ssl.training.run",
     "SemiSupervisedClassifier": "tf_ssl.estimator",
     "train": "tf_ssl.training.train",
+    "train_and_report": "tf_ssl.results",
 }
 
 

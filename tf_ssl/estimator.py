@@ -60,7 +60,6 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes). A data frame's columns are matched by name, in any order."""
         check_is_fitted(self, "run_")
-        from tf_ssl.predictions import probabilities
 
         X, schema = _checked(X), self.run_.schema
         if isinstance(X, np.ndarray) and X.ndim == 2 and not schema.is_picture:
@@ -70,7 +69,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
                     f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                     f"{expected} features as input. Give the columns that it was trained on."
                 )
-        return probabilities(self.run_, sources.encode(X, schema))
+        return self.run_.probabilities(sources.encode(X, schema))
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)

@@ -13,7 +13,6 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_ssl import predictions
 from tf_ssl.data.schema import Schema
 from tf_ssl.errors import InputError, unknown
 from tf_ssl.files import write_text, written_whole
@@ -42,7 +41,9 @@ def export(run: Run, form: str, folder: str | Path) -> tuple[Path, float]:
         raise unknown("format", form, FORMATS)
     file, needs, write, read = FORMATS[form]
     if missing := [package for package in needs if not find_spec(package)]:
-        raise InputError(f"{form} needs {missing[0]}. Run: pip install 'tf-ssl[export]'")
+        raise InputError(
+            f"{form} needs {missing[0]}. In tf_ssl's clone, run: pip install '.[export]'"
+        )
     folder = Path(folder)
     if any(folder.glob("[!.]*")) and not (folder / ABOUT).exists():
         raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
@@ -52,7 +53,7 @@ def export(run: Run, form: str, folder: str | Path) -> tuple[Path, float]:
     with tempfile.TemporaryDirectory() as scratch:
         write(run.model, about, Path(scratch, file))
         theirs = read(Path(scratch, file), rows)
-        gap = float(np.abs(theirs - predictions.probabilities(run, rows)).max())
+        gap = float(np.abs(theirs - run.probabilities(rows)).max())
         if not gap <= TOLERANCE:
             raise InputError(
                 f"The {form} model differs from the Keras model by {gap:.2g}, so it was not "

@@ -22,9 +22,6 @@ from tf_ssl.settings.config import Config
 if TYPE_CHECKING:
     from tf_ssl.training.run import Run
 
-# By default the first process to use a GPU reserves all of its memory.
-os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-
 
 def train(config: Config, data: Dataset | None, out: Path, verbose: bool = True) -> "Run":
     """As `tf_ssl.train`."""

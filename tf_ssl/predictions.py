@@ -7,37 +7,11 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
-import tensorflow as tf
 
-from tf_ssl.errors import InputError
 from tf_ssl.files import written_whole
-from tf_ssl.training.run import Run, in_batches
+from tf_ssl.training.run import Names, Run
 
-Names = Sequence[int | str]
 _FORMULA = re.compile(r"\s*(?![+-](\d+\.?\d*)?$)[=+\-@＝＋－＠]|\t")  # but -3 and + are harmless
-
-
-def probabilities(run: Run, x: np.ndarray, names: Names | None = None) -> np.ndarray:
-    """(rows, classes) for rows that are already encoded, as a Dataset's are."""
-    run.require_classifier()
-
-    def classify(rows: np.ndarray) -> tf.Tensor:
-        # Kernels round a vector's leftover elements differently, so padding leaves none over.
-        padding = [(0, -len(rows) % 16)] + [(0, 0)] * (rows.ndim - 1)
-        return run.model(np.pad(rows, padding))[: len(rows)]
-
-    return finite(in_batches(classify, x), names)
-
-
-def finite(p: np.ndarray, names: Names | None = None) -> np.ndarray:
-    """Refuses NaN, which argmax would turn into the first class."""
-    broken = np.flatnonzero(~np.isfinite(p).all(axis=1))
-    if len(broken):
-        raise InputError(
-            f"The model's output for row {names[broken[0]] if names else broken[0]} is not a "
-            "number. Check that row's values; if every row fails, train again."
-        )
-    return p
 
 
 def are_blank(x: np.ndarray) -> np.ndarray:
@@ -47,7 +21,7 @@ def are_blank(x: np.ndarray) -> np.ndarray:
 
 def table(run: Run, x: np.ndarray, names: Names) -> Iterator[Sequence[Any]]:
     """The header and a line for every row. A blank row keeps its line, with no label."""
-    p = probabilities(run, x, names)
+    p = run.probabilities(x, names)
     classes = run.schema.classes
     answers = zip(names, p.argmax(axis=1), p.max(axis=1).tolist(), are_blank(x), strict=True)
     yield "row", "label", "confidence"

@@ -11,9 +11,10 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from tf_ssl import predictions
 from tf_ssl.data.dataset import UNLABELLED, Dataset, Rows
 from tf_ssl.report import views
+from tf_ssl.settings.config import Config
+from tf_ssl.training import folder
 from tf_ssl.training.run import Run
 from tf_ssl.training.train import train
 
@@ -53,7 +54,7 @@ def gather(
     # The copies share one run's steps between them, so that the wait at most about doubles.
     epochs, steps = run.config.epochs, run.metrics["steps"]
     epochs = math.ceil(epochs * min(1, max(1 / len(folds), FEWEST_STEPS / max(steps, 1))))
-    config = run.config.replace(epochs=epochs, labels=None, validation=0, strategy="single")
+    config = _as_given(run).replace(epochs=epochs, labels=None, validation=0, strategy="single")
     parts = []
     for number, fold in enumerate(folds, start=1):
         say(
@@ -74,6 +75,15 @@ def gather(
     )
 
 
+def _as_given(run: Run) -> Config:
+    """Without what was read off the data, so that the rows left out shape no choice."""
+    if run.folder is None:
+        return run.config
+    _, record = folder.read_config(run.folder)
+    settings = run.config.to_dict()
+    return Config(**{name: settings[name] for name in ("model", *record["given"])})
+
+
 def plan(y: np.ndarray, truth: np.ndarray, seed: int) -> tuple[Source, list[np.ndarray]]:
     """The rows that each copy leaves out. Every copy keeps a label of every class."""
     hidden = np.flatnonzero((y == UNLABELLED) & (truth != UNLABELLED))
@@ -92,7 +102,7 @@ def plan(y: np.ndarray, truth: np.ndarray, seed: int) -> tuple[Source, list[np.n
 
 
 def _scored(source: Source, run: Run, data: Dataset, rows: Rows) -> Evidence:
-    p = predictions.probabilities(run, rows.x)
+    p = run.probabilities(rows.x)
     return Evidence(source, rows.y, p, _labels_alone(run, data, rows.x), run.config.epochs)
 
 

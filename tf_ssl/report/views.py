@@ -6,8 +6,7 @@ import keras
 import numpy as np
 from scipy.special import softmax
 
-from tf_ssl import predictions
-from tf_ssl.training.run import Run, in_batches
+from tf_ssl.training.run import Run, finite, in_batches
 
 
 class View(NamedTuple):
@@ -31,7 +30,7 @@ def view(run: Run, x: np.ndarray, positions: np.ndarray) -> View:
     both = keras.Model(network.inputs[0], keras.layers.Concatenate()([logits, features]))
     inputs = scaled(run, x[positions])
     outputs = in_batches(both, inputs.reshape(-1, *both.input_shape[1:]))
-    p = predictions.finite(softmax(outputs[:, :classes], axis=1), positions.tolist())
+    p = finite(softmax(outputs[:, :classes], axis=1), positions.tolist())
     return View(positions, inputs, outputs[:, classes:], p)
 
 

@@ -17,6 +17,8 @@ NARROW = 256  # with fewer features, the thesis's network is needlessly large
 
 
 def for_ladder(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, Any]:
+    if "zca" in config.names() and config.zca:  # whitening sets the scale, which the defaults suit
+        return {"epochs": epochs_for(len(data.x), config.unlabelled_batch)}
     sample = scaling(data.sample(1500).astype("float32")).numpy()
     sample = sample.reshape(len(sample), -1)
     sample -= sample.mean(axis=0)

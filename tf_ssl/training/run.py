@@ -3,9 +3,8 @@
 import csv
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from tf_ssl.settings.config import Config
 from tf_ssl.settings.methods import METHODS
 from tf_ssl.training import folder as run_folder
 
+Names = Sequence[int | str]
 BATCH_VALUES = 2**19  # input values in one batch of predictions
 
 
@@ -41,14 +41,21 @@ class Run:
     def predict_proba(self, x: Any) -> np.ndarray:
         """(rows, classes), in the order of `schema.classes`, for an array or a data frame."""
         self.require_classifier()
-        return in_batches(self._classify, sources.encode(x, self.schema))
+        return self.probabilities(sources.encode(x, self.schema))
 
     def predict(self, x: Any) -> np.ndarray:
         return np.array(self.schema.classes)[self.predict_proba(x).argmax(axis=1)]
 
-    @cached_property
-    def _classify(self) -> Callable[[np.ndarray], tf.Tensor]:
-        return traced(self.model)
+    def probabilities(self, x: np.ndarray, names: Names | None = None) -> np.ndarray:
+        """`predict_proba` for rows that are already encoded, as a Dataset's are."""
+        self.require_classifier()
+
+        def classify(rows: np.ndarray) -> tf.Tensor:
+            # Kernels round a vector's leftover elements differently, so padding leaves none over.
+            padding = [(0, -len(rows) % 16)] + [(0, 0)] * (rows.ndim - 1)
+            return self.model(np.pad(rows, padding))[: len(rows)]
+
+        return finite(in_batches(classify, x), names)
 
     def require_classifier(self) -> None:
         if not self.config.method.classifies:
@@ -92,6 +99,17 @@ def write_history(folder: Path, history: list[dict[str, float]]) -> None:
     writer.writeheader()
     writer.writerows(history)
     write_text(folder / "history.csv", text.getvalue().replace("\r", ""))
+
+
+def finite(p: np.ndarray, names: Names | None = None) -> np.ndarray:
+    """Refuses NaN, which argmax would turn into the first class."""
+    broken = np.flatnonzero(~np.isfinite(p).all(axis=1))
+    if len(broken):
+        raise InputError(
+            f"The model's output for row {names[broken[0]] if names else broken[0]} is not a "
+            "number. Check that row's values; if every row fails, train again."
+        )
+    return p
 
 
 def traced(model: keras.Model, shape: tuple[int, ...] | None = None) -> Callable[..., tf.Tensor]:
