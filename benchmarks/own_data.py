@@ -111,7 +111,6 @@ def _epoch(model: str, rows: int) -> str:
 
 def prediction(options: argparse.Namespace) -> None:
     """The thesis's network on 10,000 pictures, against its matrix products in NumPy."""
-    from tf_ssl import predictions
 
     x = np.random.default_rng(0).integers(256, size=(10_000, 28, 28, 1), dtype="uint8")
     settings = {"model": "supervised", "epochs": 1, "compiled": False}
@@ -125,7 +124,7 @@ def prediction(options: argparse.Namespace) -> None:
         for kernel in kernels:
             h = h @ kernel
 
-    ours, theirs = _seconds(partial(predictions.probabilities, run, x)), _seconds(products)
+    ours, theirs = _seconds(partial(run.probabilities, x)), _seconds(products)
     print(f"prediction {ours:.2f} CPU-s, products {theirs:.2f} CPU-s: {ours / theirs:.2f}x")
 
 

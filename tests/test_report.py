@@ -59,14 +59,13 @@ def test_scored_rows_are_not_in_the_copy_that_scores_them(monkeypatch, hide, sou
 
     def train(config, rest, verbose):
         trained_on.append({tuple(row) for row in rest.x})
-        return SimpleNamespace(config=config, model=run.model)
+        return SimpleNamespace(config=config, model=run.model, probabilities=probabilities)
 
-    def probabilities(copy, rows):
+    def probabilities(rows):
         scored.append({tuple(row) for row in rows})
         return np.full((len(rows), 3), 1 / 3)
 
     monkeypatch.setattr(evidence, "train", train)
-    monkeypatch.setattr(evidence.predictions, "probabilities", probabilities)
     found = evidence.gather(run, data, truth if hide else data.y, say=str)
     assert (found.source, found.epochs) == (source, epochs)
     assert len(found.y) == sum(map(len, scored)) == (40 if hide else 30)

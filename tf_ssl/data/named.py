@@ -92,7 +92,7 @@ def _prepared(name: str) -> Any:
 
 
 def _require_pictures(builder: Any, tfds: Any) -> None:
-    features, keys = builder.info.features, builder.info.supervised_keys or ()
+    features, keys = builder.info.features, list(builder.info.supervised_keys or ())
     kinds = [type(features[key]) for key in keys if isinstance(key, str)]
     if kinds != [tfds.features.Image, tfds.features.ClassLabel] or None in features[keys[0]].shape:
         raise InputError(

@@ -84,7 +84,7 @@ def load(source: str) -> Experiment:
     """An experiment of ours by its name, or any by the path of its file."""
     name = re.sub(r"[^\w.-]", "-", Path(source).stem)
     try:
-        experiment = Experiment(**_fields(source) | {"name": name, "source": source})
+        experiment = Experiment(**{**_fields(source), "name": name, "source": source})
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

@@ -24,7 +24,7 @@ class Backbone(NoisyLayer):
     """
 
     def __init__(self, network: keras.Model, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"slope": 1})
+        super().__init__(**{**kwargs, "slope": 1})
         self.network = network
 
     def build(self, input_shape: Shape) -> None:

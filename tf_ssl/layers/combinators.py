@@ -46,7 +46,8 @@ class MlpCombinator(keras.layers.Layer):
 
     def build(self, input_shape: Sequence[Shape]) -> None:
         units, sizes = input_shape[0][-1], (2 + self.augmented, *self.hidden, 1)
-        self.kernels, self.biases = [], []
+        self.kernels: list[keras.Variable] = []
+        self.biases: list[keras.Variable] = []
         for inputs, outputs in pairwise(sizes):
             # The output starts at zero, as the vanilla combinator's does.
             deviation = 0 if len(self.kernels) == len(self.hidden) else 0.5 / inputs**0.5

@@ -54,7 +54,7 @@ class Pool(NoisyLayer):
     """Pooling has no bias and no activation."""
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"slope": 1, "scale": False, "shift": False})
+        super().__init__(**{**kwargs, "slope": 1, "scale": False, "shift": False})
 
 
 @keras.saving.register_keras_serializable("tf_ssl")

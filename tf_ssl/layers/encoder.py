@@ -122,4 +122,4 @@ class Encoder(keras.layers.Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Encoder":
-        return cls(**config | {"rungs": [keras.layers.deserialize(r) for r in config["rungs"]]})
+        return cls(**{**config, "rungs": [keras.layers.deserialize(r) for r in config["rungs"]]})

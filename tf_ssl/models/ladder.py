@@ -132,8 +132,8 @@ class LadderNetwork(Classifier):
             every = {layer: values[min(layer, len(values) - 1)] for layer in layers}
             return {layer: value for layer, value in every.items() if value}
 
-        lambdas = (config.lambda_0, config.lambda_1, config.lambda_2)
-        lambdas = (config.lambda_top,) if method.denoising == "top" else lambdas
+        lambdas = [config.lambda_0, config.lambda_1, config.lambda_2]
+        lambdas = [config.lambda_top] if method.denoising == "top" else lambdas
         epsilons = (config.epsilon_0, config.epsilon_1, config.epsilon_2)
         self.lambdas = by_layer(method.denoising, *lambdas)
         self.noise_sites = by_layer(method.adversarial_noise, *epsilons)

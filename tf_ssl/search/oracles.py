@@ -83,6 +83,6 @@ def create(algorithm: str, hypermodel: HyperModel, trials: int | None) -> Oracle
     oracle.max_trials = trials or (None if algorithm == "hyperband" else TRIALS)
     oracle.verbose = 0
     # With `fit`'s own values among the trials, tuning cannot lose to not tuning.
-    untuned = hypermodel.untuned
+    untuned: dict[str, Any] = hypermodel.untuned
     oracle.starts = [start, untuned] if all(untuned.values()) and untuned != start else [start]
     return oracle
