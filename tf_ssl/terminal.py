@@ -73,6 +73,7 @@ _OPTIONS = {
     "test": ("SOURCE", str, "labelled rows to measure the error on"),
     "seed": ("S", int, "fixes the split, the weights and the noise (default: 0)"),
     "epochs": ("E", int, "passes over the data; the whole schedule scales with it"),
+    "minutes": ("M", float, "the wall time that auto aims for (default: 5)"),
 }
 
 
