@@ -167,7 +167,8 @@ class Model(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Model":
         scaling = keras.layers.deserialize(config["scaling"])
-        return cls(**config | {"config": Config(**config["config"]), "scaling": scaling})
+        config = config | {"config": Config(**config["config"]), "scaling": scaling}
+        return cls(**config)
 
 
 @keras.saving.register_keras_serializable("tf_ssl")

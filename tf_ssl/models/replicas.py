@@ -45,7 +45,7 @@ def feed(
     else:
         _require_two_rows_each("rows", min(config.unlabelled_batch, len(x)), count)
         if config.method.classifies or config.conditional:
-            labels = np.count_nonzero(y != UNLABELLED)
+            labels = int(np.count_nonzero(y != UNLABELLED))
             _require_two_rows_each("labelled rows", min(config.labelled_batch, labels), count)
 
     def for_machine(context: tf.distribute.InputContext) -> tf.data.Dataset:
