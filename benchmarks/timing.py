@@ -7,6 +7,7 @@ from typing import Any
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 Turn = Callable[[], list[float]]  # takes some steps, and returns the seconds of each
 
@@ -30,6 +31,7 @@ def turn_of(step: Callable[[], Any]) -> Turn:
         while sum(seconds) < TURN_SECONDS:
             start = time.perf_counter()
             step()
+            tf.test.experimental.sync_devices()  # a GPU returns before it has finished
             seconds.append(time.perf_counter() - start)
         return seconds
 

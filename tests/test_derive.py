@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_moons
+from sklearn.preprocessing import scale
 
 from tf_ssl.data import sources
 from tf_ssl.settings.config import Config
@@ -36,3 +38,8 @@ def test_the_schedule_counts_steps_whatever_the_batch():
     assert derived(X)["epochs"] == 100
     assert derived(X, unlabelled_batch=4)["epochs"] == 10
     assert derive.epochs_for(10, 250) == 300 and derive.epochs_for(10**7, 250) == 1
+
+
+def test_dense_rows_in_a_plane_get_noise_on_the_scale_of_their_classes():
+    settings = derived(scale(make_moons(2000, noise=0.05, random_state=0)[0]))
+    assert 0.04 < settings["noise"] < 0.2 and 0.05 < settings["epsilon_0"] < 0.3

@@ -28,7 +28,8 @@ def for_ladder(config: Config, data: Dataset, scaling: keras.Model) -> dict[str,
     # The deviation along a typical principal axis, weighted by variance: √(Σλ² / Σλ).
     total = max(float(np.trace(products)), 1e-12)
     spread = math.sqrt(float(np.square(products, dtype="float64").sum()) / total / len(sample))
-    near = neighbour_distance(products)
+    # In two or three dimensions neighbours all but touch, far closer than classes come.
+    near = max(neighbour_distance(products), 0.2 * math.sqrt(total / len(sample)))
     # Where a few axes hold most of the variance, the spread alone would blur the classes.
     sigma = min(0.23 * spread, 0.2 * near) or 0.3
     step = (0.35 if features < NARROW else 0.5) * near

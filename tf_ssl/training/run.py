@@ -115,7 +115,8 @@ def finite(p: np.ndarray, names: Names | None = None) -> np.ndarray:
 def traced(model: keras.Model, shape: tuple[int, ...] | None = None) -> Callable[..., tf.Tensor]:
     """One graph for any number of rows; XLA would compile again for each."""
     spec = tf.TensorSpec((None, *(shape or model.input_shape[1:])), tf.float32)
-    return tf.function(lambda x: model(x), input_signature=[spec], autograph=False)
+    graph = tf.function(lambda x: model(x), autograph=False).get_concrete_function(spec)
+    return lambda x: graph(tf.convert_to_tensor(x))
 
 
 def in_batches(function: Callable[[np.ndarray], tf.Tensor], x: np.ndarray) -> np.ndarray:

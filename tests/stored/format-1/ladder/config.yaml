@@ -1,0 +1,64 @@
+model: ladder
+data: null
+target: null
+test: null
+labels: null
+validation: 0
+preset: null
+seed: 0
+epochs: 2
+learning_rate: 0.004
+beta_1: 0.9
+decay: 0.3
+labelled_batch: 6
+unlabelled_batch: 12
+compiled: false
+precision: float32
+strategy: single
+encoder: dense
+widths:
+- 8
+slope: 0.1
+noise: 0.16
+hidden_noise: 0.3
+noise_after_activation: false
+shift: 0
+flip: false
+zca: false
+labelled_moments: own
+combinator: vanilla
+lambda_0: 1010.0
+lambda_1: 1.0
+lambda_2: 0.1
+lambda_top: 0.5
+epsilon_0: 0.523
+epsilon_1: 0.1
+epsilon_2: 0.001
+vat_norm: '2'
+alpha: 1.0
+power_iterations: 1
+probe_noise: shared
+cost_noise: fresh
+site_noise: 0.0
+at_epsilon: 0.0
+at_norm: '2'
+universal_epsilon: 0.0
+entropy: 0.0
+regulariser_weight: 1.0
+ramp_up: 0.0
+run:
+  format: 1
+  given:
+  - compiled
+  - epochs
+  - labelled_batch
+  - model
+  - unlabelled_batch
+  - widths
+  fingerprint: 3779a33180cae76c
+  versions:
+    tf_ssl: 0.1.0
+    python: 3.11.7
+    tensorflow: 2.22.1
+    keras: 3.16.0
+    numpy: 2.4.6

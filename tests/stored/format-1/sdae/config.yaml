@@ -1,0 +1,39 @@
+model: sdae
+data: null
+target: null
+test: null
+labels: null
+validation: 0
+preset: null
+seed: 0
+epochs: 2
+learning_rate: 0.001
+beta_1: 0.9
+decay: 0.2
+labelled_batch: 6
+unlabelled_batch: 12
+compiled: false
+precision: float32
+strategy: single
+widths:
+- 8
+bounded: true
+likelihood: bernoulli
+pretraining: 0.7
+corruption: 0.25
+run:
+  format: 1
+  given:
+  - compiled
+  - epochs
+  - labelled_batch
+  - model
+  - unlabelled_batch
+  - widths
+  fingerprint: 3779a33180cae76c
+  versions:
+    tf_ssl: 0.1.0
+    python: 3.11.7
+    tensorflow: 2.22.1
+    keras: 3.16.0
+    numpy: 2.4.6
