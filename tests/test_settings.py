@@ -156,7 +156,7 @@ def test_other_data_gets_settings_of_its_own_under_the_given_ones():
     ],
 )
 def test_set_reads_values_as_people_write_them(assignment, expected):
-    config = from_command_line("--set", assignment)
+    config = from_command_line("--model", "vat", "--set", assignment)
     assert getattr(config, assignment.partition("=")[0]) == expected
 
 
