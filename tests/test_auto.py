@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.neighbors import NearestNeighbors
 
-from tf_ssl import Config, InputError, train
+from tf_ssl import Config, InputError, models, train
 from tf_ssl.data import scaling, sources
 from tf_ssl.layers.forest import forest, plant
 from tf_ssl.layers.perturbations import warp
@@ -125,3 +125,11 @@ def test_shares_that_leave_the_network_nothing_are_refused():
     settings = tiny.settings("auto", forest_share=0.6, linear_share=0.5)
     with pytest.raises(InputError, match="add up to less than 1"):
         train(settings, tiny.pictures(), verbose=False)
+
+
+def test_a_short_run_on_pictures_follows_its_guesses_for_the_first_half():
+    model = models.create("auto", (8, 8, 1), 2, rows=4, steps=400, filters=[4])
+    model.compile()
+    model.optimizer.iterations.assign(200)
+    guessed = np.float32([[0.9, 0.1]])
+    assert_allclose(model.targets(np.float32([[-9, 9]]), guessed), guessed, atol=1e-6)

@@ -16,6 +16,8 @@ from tf_ssl.models.classifier import Classifier
 from tf_ssl.noise import Noise
 from tf_ssl.recipe import committee, features, guesses
 
+WARM_STEPS = 1000
+
 
 @keras.saving.register_keras_serializable("tf_ssl")
 class Auto(Classifier):
@@ -47,7 +49,10 @@ class Auto(Classifier):
         config, progress = self.config, self.progress()
         pull = config.trust * config.anchor * (1 - progress) * tf.math.log(guessed + 0.02)
         own = tf.nn.softmax((clean_logits + pull) / config.temperature)
-        handed_over = tf.clip_by_value(2 * progress / config.warm_start - 1, 0, 1)
+        # Convolutions need this long before their predictions are as good as the guesses.
+        shortest = (WARM_STEPS if config.filters else 0) / self.planned_steps.value
+        warm_start = tf.clip_by_value(shortest, config.warm_start, 1)
+        handed_over = tf.clip_by_value(2 * progress / warm_start - 1, 0, 1)
         return (1 - handed_over) * config.trust * guessed + handed_over * own
 
     def perturbed(self, clean: Pass, noise: Noise) -> tf.Tensor:
