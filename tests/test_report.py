@@ -1,18 +1,19 @@
 """The report's reasoning, apart from its page."""
 
-from types import SimpleNamespace
-
 import keras
 import numpy as np
 import pytest
+import tiny
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 
+from tf_ssl import models
 from tf_ssl.data import sources
 from tf_ssl.report import advice, evidence, findings, views
 from tf_ssl.report.evidence import Evidence
 from tf_ssl.settings.config import Config
+from tf_ssl.training import copies, resolve
 from tf_ssl.training.run import Run
 
 
@@ -46,7 +47,8 @@ def test_every_copy_keeps_every_class_and_no_row_is_scored_twice(counts, hidden)
     _, folds = evidence.plan(y, truth, seed=0)
     scored = np.concatenate([*folds, np.zeros(0, int)])
     assert len(set(scored)) == len(scored) and (truth[scored] >= 0).all()
-    assert len(scored) >= 20 or (not folds and sum(n for n in counts if n > 1) < 20)
+    assert len({len(fold) for fold in folds}) <= 1
+    assert len(scored) >= 18 or (not folds and sum(n for n in counts if n > 1) < 20)
     for fold in folds:
         assert set(np.delete(y, fold)) >= set(range(len(counts)))
 
@@ -55,23 +57,37 @@ def test_every_copy_keeps_every_class_and_no_row_is_scored_twice(counts, hidden)
 def test_scored_rows_are_not_in_the_copy_that_scores_them(monkeypatch, hide, source, epochs):
     x, truth = make_blobs(200, random_state=0)
     data = sources.from_memory(x, np.where(np.arange(200) < 30, truth, -1))
-    run, trained_on, scored = stored([keras.layers.Dense(3)]), [], []
+    run, chosen_by, trained_on, scored = stored([keras.layers.Dense(3)]), [], [], []
 
-    def train(config, rest, verbose):
-        trained_on.append({tuple(row) for row in rest.x})
-        return SimpleNamespace(config=config, model=run.model, probabilities=probabilities)
+    def choose(config, data, scaler):
+        chosen_by.append({tuple(row) for row in data.x[data.labelled]})
+        return config
 
-    def probabilities(rows):
+    def fit(model, x, y, **options):
+        trained_on.append({tuple(row) for row in x})
+
+    def in_batches(model, rows):
         scored.append({tuple(row) for row in rows})
         return np.full((len(rows), 3), 1 / 3)
 
-    monkeypatch.setattr(evidence, "train", train)
-    found = evidence.gather(run, data, truth if hide else data.y, say=str)
+    monkeypatch.setattr(resolve, "resolve", choose)
+    monkeypatch.setattr(models.Model, "fit", fit)
+    monkeypatch.setattr(evidence, "in_batches", in_batches)
+    given = Config(model="supervised", widths=[])
+    found = evidence.gather(run, given, data, truth if hide else data.y, say=str)
     assert (found.source, found.epochs) == (source, epochs)
     assert len(found.y) == sum(map(len, scored)) == (40 if hide else 30)
-    for kept, left_out in zip(trained_on, scored, strict=True):
-        assert not kept & left_out and len(kept | left_out) == 200
+    for labels, kept, left_out in zip(chosen_by, trained_on, scored, strict=True):
+        assert not (labels | kept) & left_out and len(kept | left_out) == 200
     assert np.mean(found.labels_alone["Logistic regression"] == found.y) > 0.7
+
+
+def test_a_copy_that_reuses_a_step_remembers_nothing_of_the_one_before():
+    data, folds = sources.from_memory(*tiny.pictures()), [np.arange(3), np.arange(3, 6)]
+    given = Config(**tiny.settings("temporal-ensembling", epochs=1))
+    first, second = copies.without(folds, given, data)
+    (alone,) = copies.without(folds[1:], given, data)
+    assert first is second and tiny.same_weights(second, alone)
 
 
 def answers(right, confidence=0.9, **labels_alone):

@@ -87,7 +87,7 @@ def stopped(argv, how):
 
 def test_a_compiled_run_survives_sigkill_and_ctrl_c(data, tmp_path, capsys, monkeypatch):
     monkeypatch.undo()
-    settings = tiny.settings("lvan", compiled=True, epochs=250, unlabelled_batch=5)
+    settings = tiny.settings("supervised", compiled=True, epochs=250, unlabelled_batch=5)
     argv = command(data, tmp_path / "stopped", settings)
 
     status, _, errors = stopped(argv, signal.SIGKILL)

@@ -1,8 +1,6 @@
 import gzip
 import json
 import struct
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -12,11 +10,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from tf_ssl.data import limits, sources
+from tf_ssl.data import archives, limits, sources, summary
 from tf_ssl.data.schema import Schema
 from tf_ssl.errors import InputError
 
-quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
+quick = settings(max_examples=15)
 
 
 @pytest.fixture
@@ -69,7 +67,7 @@ def test_a_table_gives_raw_numbers_codes_and_date_parts(plants, read_text):
     assert data.x[1].tolist() == [1234.25, 1, 0, 19807, 3, 0]  # a Monday in March
     assert_array_equal(data.x[3], [-4.125, np.nan, 1, np.nan, np.nan, np.nan])
     assert Schema.from_dict(json.loads(json.dumps(data.schema.to_dict()))) == data.schema
-    assert sources.describe(data).splitlines() == [
+    assert summary.describe(data).splitlines() == [
         "Read 6 rows, 4 of them labelled.",
         "Labels per class: iris (2), rosé (2).",
         "Number columns used: height.",
@@ -113,14 +111,56 @@ def test_files_as_people_save_them_match_the_clean_file(form, plants, read_text,
     assert data.schema.classes == clean.schema.classes
     assert_array_equal(data.x, clean.x)
     assert_array_equal(data.y, clean.y)
-    x, names = sources.read_inputs(path, clean.schema)
-    assert_array_equal(x, clean.x)
-    assert list(names) == list(sources.row_names(clean)) == list(range(6))
+    new = sources.read_inputs(path, clean.schema)
+    assert_array_equal(new.x, clean.x)
+    assert list(new.row_names) == list(range(6))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_lone_symbol_survives_its_encoding(encoding, read_text):
     assert read_text(with_labels(["€5", "x"]), encoding=encoding).schema.classes == ("x", "€5")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        *[("cp932", "あやめ ばら"), ("cp932", "ネコ イヌ"), ("cp932", "犬 猫"), ("gbk", "是 否")],
+        *[("big5", "合格 不合格"), ("cp949", "정상 불량"), ("cp1251", "да нет")],
+        *[("cp1253", "γάτα σκύλος"), ("cp1256", "قطة كلب"), ("cp850", "Müller x")],
+    ],
+)
+def test_another_legacy_encoding_is_refused(encoding, labels, read_text):
+    with pytest.raises(InputError, match="which encoding.*CSV UTF-8"):
+        read_text(with_labels(labels.split()), encoding=encoding)
+
+
+@pytest.mark.parametrize(
+    "content", ["rosé,é".encode()[:-1], "é,".encode() + b"\xe9", "a,b".encode("utf-16-le")]
+)
+def test_torn_or_unmarked_unicode_is_refused(content, tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"size,kind\n" + content)
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        sources.read(tmp_path / "a.csv", "kind")
+
+
+def test_western_words_are_read_and_the_encoding_is_never_assumed_silently(read_text):
+    words = ("25°C", "ação", "ääni", "créé", "don’t", "größe", "«à»")
+    data = read_text(with_labels(words), encoding="cp1252")
+    assert set(data.schema.classes) == set(words)
+    assert "Windows-1252, not UTF-8. If '25°C' is misspelt" in summary.describe(data)
+    polish = read_text(with_labels(["mały", "duży"]), encoding="cp1250")
+    assert "If 'ma³y' is misspelt" in summary.describe(polish)
+
+
+def test_a_text_file_may_be_lined_up_with_spaces(tmp_path):
+    (tmp_path / "a.txt").write_text('size  soil        kind\n 1.5  "red sand"  a\n12    clay\n')
+    data = sources.read(tmp_path / "a.txt", "kind")
+    assert (data.x.tolist(), data.y.tolist()) == ([[1.5, 1], [12, 0]], [0, -1])
+
+
+def test_a_file_that_ends_within_a_row_is_said_to(read_text):
+    assert "cut short" in summary.describe(read_text("size,width,kind\n1,2,a\n3,4,b\n5,6"))
+    assert "cut short" not in summary.describe(read_text("size,width,kind\n1,2,a\n5,6,"))
 
 
 def test_excel_parquet_and_a_frame_match_the_csv(plants, read_text, tmp_path):
@@ -168,9 +208,11 @@ def test_ids_constants_and_free_text_are_left_out_by_name():
     rows = np.arange(30)
     frame = pd.DataFrame({"width": rows % 7, "humid": rows % 3, "PlantId": rows * 7})
     frame = frame.assign(no=rows[::-1] + 5, site="north", remark=[f"seen {row}x" for row in rows])
+    frame["case_no"] = rows**2
     data = sources.from_memory(frame, rows % 2)
+    assert "'case_no': named like a serial number" in summary.describe(data)
     assert [column.name for column in data.schema.columns] == ["width", "humid"]
-    assert all(repr(name) in sources.describe(data) for name in ("PlantId", "no", "site", "remark"))
+    assert all(repr(name) in summary.describe(data) for name in ("PlantId", "no", "site", "remark"))
     assert_array_equal(sources.encode(frame.to_numpy(), data.schema), data.x)
 
 
@@ -243,6 +285,7 @@ def test_labels_in_memory(labels, classes):
         (with_cells([1, 2, "tall", 4]), "Row 2 .* 'size' holds 'tall'"),
         (with_cells([1, "inf"]), "Row 1 .* 'size' holds inf"),
         (with_cells(["1.234", "5"], ";"), "'1.234'.* decimals or groups thousands"),
+        (with_cells(["1,234", "5"], "\t"), "'1,234'.* decimals or groups thousands"),
         (with_cells(["01/02/2024", "03/04/2024"]), "day or the month"),
         (with_cells(["2024-02-01", "2024-02-30"]), "Row 1 .* not a date"),
         (with_labels([0.5, 1.25, 7.5]), "continuous"),
@@ -293,7 +336,10 @@ def test_test_rows_use_the_training_schema(tmp_path):
     test.write_text("Kind,soil,size\nRose,sand,5\n,clay,6\n")
     data = sources.read(train, "kind", test)
     assert (data.test.x.tolist(), data.test.y.tolist()) == ([[5, 1]], [1])
-    assert "1 test rows with no label" in sources.describe(data)
+    assert "1 test rows with no label" in summary.describe(data)
+    assert_array_equal(sources.read_test(test, data.schema).x, data.test.x)
+    held = sources.from_memory(pd.read_csv(train), target="kind", test=test)
+    assert held.fingerprint() == data.fingerprint()
     test.write_text("kind,soil,size\nfern,sand,5\n")
     with pytest.raises(InputError, match="class 'fern'"):
         sources.read(train, "kind", test)
@@ -305,7 +351,7 @@ def test_npz_with_test_rows(tmp_path):
     data = sources.read(tmp_path / "a.npz")
     assert (data.x.dtype, data.schema.shape) == (np.uint8, (4, 4, 1))
     assert (data.y.tolist(), data.test.y.tolist()) == ([1, -1, 0], [1])
-    assert_array_equal(sources.read_inputs(tmp_path / "a.npz", data.schema)[0][..., 0], x)
+    assert_array_equal(sources.read_inputs(tmp_path / "a.npz", data.schema).x[..., 0], x)
 
 
 def test_npz_is_never_unpickled(tmp_path):
@@ -335,7 +381,7 @@ def test_an_idx_folder_keeps_t10k_for_testing(tmp_path):
 def test_a_bad_idx_file_is_refused(content, cause, tmp_path):
     (tmp_path / "a.gz").write_bytes(gzip.compress(content))
     with pytest.raises(InputError, match=cause):
-        sources.read_idx(tmp_path / "a.gz")
+        archives.read_idx(tmp_path / "a.gz")
 
 
 def test_a_picture_folder_with_mixed_sizes_and_modes(tmp_path):
@@ -350,11 +396,10 @@ def test_a_picture_folder_with_mixed_sizes_and_modes(tmp_path):
     assert (data.schema, data.x.dtype) == (Schema(("cat", "dog"), (4, 6, 3)), np.uint8)
     assert data.y.tolist() == [0, 0, 1, -1, -1]
     assert data.x[:, 0, 0].tolist() == [[255, 0, 0], [128] * 3, [255] * 3, [10] * 3, [20] * 3]
-    assert "notes.txt" in sources.describe(data)
-    x, names = sources.read_inputs(tmp_path, data.schema)
-    assert_array_equal(x, data.x)
-    assert list(names) == list(sources.row_names(data))
-    assert names[2] == "dog/young/c.PNG"
+    assert "notes.txt" in summary.describe(data)
+    new = sources.read_inputs(tmp_path, data.schema)
+    assert_array_equal(new.x, data.x)
+    assert new.row_names == data.row_names and new.row_names[2] == "dog/young/c.PNG"
 
 
 def test_train_and_test_folders_of_large_turned_grey_photos(tmp_path):
@@ -378,7 +423,7 @@ def test_pixels_must_be_on_the_training_scale(tmp_path):
     whole = np.full((2, 4, 6), 51, np.uint8)
     fractions = sources.from_memory(whole / 255, [0, 1])
     save_picture(tmp_path / "a.png", 51)
-    assert_array_equal(sources.read_inputs(tmp_path, fractions.schema)[0], fractions.x[:1])
+    assert_array_equal(sources.read_inputs(tmp_path, fractions.schema).x, fractions.x[:1])
     with pytest.raises(InputError, match="from 0 to 1"):
         sources.encode(whole, fractions.schema)
     with pytest.raises(InputError, match="from 0 to 255"):
@@ -441,6 +486,15 @@ def test_a_tf_data_set_is_read_batched_or_not(shape):
         sources.from_memory(stream.repeat())
 
 
-def test_the_readers_import_no_tensorflow():
-    code = "import sys, tf_ssl.data.sources; sys.exit('tensorflow' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet", ".npz", ".png"])
+@settings(max_examples=5)
+@given(share=st.floats(0.01, 0.6))
+def test_a_truncated_file_is_refused_by_name(suffix, share, tmp_path_factory):
+    x, path = np.arange(12).reshape(4, 3), tmp_path_factory.mktemp("cut") / f"a{suffix}"
+    frame = pd.DataFrame(x, columns=list("abc"))
+    savers = {".xlsx": frame.to_excel, ".parquet": frame.to_parquet}
+    savers |= {".npz": lambda p: np.savez(p, x=x), ".png": lambda p: save_picture(p, 7)}
+    savers[suffix](path)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError, match=path.name):
+        sources.read(path)

@@ -11,11 +11,11 @@ from sklearn.utils import Tags, check_array, check_random_state, column_or_1d
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 import tf_ssl
-from tf_ssl.data import labels, sources
+from tf_ssl.data import labels, memory
 from tf_ssl.data.dataset import UNLABELLED
 from tf_ssl.errors import InputError
 from tf_ssl.settings.config import Config
-from tf_ssl.settings.methods import DEFAULT
+from tf_ssl.settings.methods import DEFAULT, require_classifier
 from tf_ssl.terminal import start_tensorflow
 
 
@@ -46,9 +46,8 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31 - 1)
         config = Config(**{"model": self.model, "seed": int(seed)} | self._settings)
-        if not config.method.classifies:
-            raise InputError(f"A {self.model} does not classify. Choose another model.")
-        if not hasattr(X, "element_spec"):
+        require_classifier(config.model)
+        if not memory.is_stream(X):
             X = _checked(X)
             validate_data(self, X, y, skip_check_array=True)
             y = _column(y)
@@ -69,7 +68,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
                     f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                     f"{expected} features as input. Give the columns that it was trained on."
                 )
-        return self.run_.probabilities(sources.encode(X, schema))
+        return self.run_.predict_proba(X)
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(axis=1)
@@ -115,7 +114,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
 
 def _checked(X: Any) -> Any:
     """Arrays get scikit-learn's own errors. Frames keep their columns' names and types."""
-    if hasattr(X, "columns") or hasattr(X, "element_spec"):
+    if hasattr(X, "columns") or memory.is_stream(X):
         return X
     X = X.numpy() if hasattr(X, "numpy") else X
     X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False, allow_nd=True)

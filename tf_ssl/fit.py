@@ -20,25 +20,22 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _fit(arguments: argparse.Namespace) -> None:
     config = terminal.read_settings(arguments)
-    from tf_ssl.data import sources
+    from tf_ssl.data import summary
+    from tf_ssl.training import folder
+    from tf_ssl.training.job import needs_tensorflow, prepare
 
     # A user's file is read first, so that its faults do not wait for TensorFlow.
-    data, path = None, Path(config.data or "mnist").expanduser()
-    if config.data and (path.exists() or path.suffix[1:].isalpha()):
-        data = sources.read(config.data, config.target, config.test)
-        if config.method.classifies:
-            sources.require_classes(data)
+    job = None if needs_tensorflow(config) else prepare(config)
     terminal.start_tensorflow()
-    from tf_ssl.results import train_and_report
-    from tf_ssl.training import devices, folder, resolve
+    from tf_ssl import results
+    from tf_ssl.training import devices
 
     print(f"Training {config.model} on {devices.describe(config)}.", flush=True)
-    devices.strategy(config)  # workers must meet before the data is loaded
-    config, data = resolve.load(config, data)
-    print(sources.describe(resolve.visible(config, data)), flush=True)
-    out = arguments.out or folder.default(config, data)
+    job = job or prepare(config)
+    print(summary.describe(job.data), flush=True)
+    out = (arguments.out or folder.default(job.given, job.data)).expanduser()
     was_finished = folder.is_finished(out)
-    run = train_and_report(config, data, out, report=not arguments.no_report)
+    run = results.produce(job, out, with_report=not arguments.no_report)
 
     errors = [
         f"{name.capitalize().replace('_', ' ')} {value:.2f}%. "

@@ -1,6 +1,7 @@
 """Label new rows with a trained model. Writes row, label and confidence as CSV."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from tf_ssl import terminal
 from tf_ssl.errors import InputError
+from tf_ssl.settings.methods import require_classifier
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,30 +28,40 @@ def _predict(arguments: argparse.Namespace) -> None:
     from tf_ssl.data import sources
     from tf_ssl.training import folder
 
-    out = arguments.out and arguments.out.resolve()
-    if out and out.exists() and (not out.is_file() or out == arguments.source.resolve()):
-        raise InputError(f"Will not write over {arguments.out}. Give --out a new file's name.")
-    folder.read_config(arguments.run)  # a wrong folder should not wait for TensorFlow
+    # Everything is checked and read first, so that no fault waits for TensorFlow.
+    config, _ = folder.read_config(arguments.run)
+    require_classifier(config.model)
+    out = arguments.out and _writable(arguments.out, [arguments.source, config.data, config.test])
+    data = sources.read_inputs(arguments.source, folder.read_schema(arguments.run))
     terminal.start_tensorflow()
     from tf_ssl import predictions
     from tf_ssl.training.run import Run
 
-    run = Run.open(arguments.run)
-    run.require_classifier()
-    x, names = sources.read_inputs(arguments.source, run.schema)
-    lines = predictions.table(run, x, names)
+    lines = predictions.table(Run.open(arguments.run), data.x, data.row_names)
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)
         predictions.save_csv(out, lines)
-        print(f"Saved {len(x):,} rows in {arguments.out}")
+        print(f"Saved {len(data.x):,} rows in {arguments.out}")
     else:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # the same bytes as --out, in any locale
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:
             predictions.write_csv(sys.stdout, lines)
             sys.stdout.flush()
         except BrokenPipeError:  # `| head` has all that it wants; Python would flush again at exit
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    if note := predictions.note_on_blanks(x):
+    for note in (*data.notes, *predictions.notes_on_blanks(data.x)):
         print(note, file=sys.stderr)
+
+
+def _writable(out: Path, originals: list[Path | str | None]) -> Path:
+    path = out.expanduser().resolve()
+    precious = {Path(original).expanduser().resolve() for original in originals if original}
+    if path in precious or (path.exists() and not path.is_file()):
+        raise InputError(f"Will not write over {out}. Give --out a new file's name.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".parquet", ".npz", ".json", ".yaml", ".keras"):
+        raise InputError(f"Predictions are CSV, not {path.suffix}. Give --out a name in .csv.")
+    return path
 
 
 if __name__ == "__main__":

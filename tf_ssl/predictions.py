@@ -8,6 +8,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from tf_ssl.errors import listed
 from tf_ssl.files import written_whole
 from tf_ssl.training.run import Names, Run
 
@@ -29,12 +30,10 @@ def table(run: Run, x: np.ndarray, names: Names) -> Iterator[Sequence[Any]]:
         yield (name, "", "") if blank else (name, classes[best], f"{confidence:.6f}")
 
 
-def note_on_blanks(x: np.ndarray) -> str | None:
-    blank = np.flatnonzero(are_blank(x))
-    if not len(blank):
-        return None
-    rows = ", ".join(map(str, blank[:10])) + (f" ({len(blank):,} in all)" * (len(blank) > 10))
-    return f"No label for row {rows}, counting from 0: every column that the model reads is blank."
+def notes_on_blanks(x: np.ndarray) -> list[str]:
+    rows = listed(np.flatnonzero(are_blank(x)).tolist(), 10)
+    note = f"No label for row {rows}, counting from 0: every column that the model reads is blank."
+    return [note] if rows else []
 
 
 def save_csv(path: Path, lines: Iterable[Sequence[Any]]) -> None:

@@ -1,22 +1,21 @@
 """What `fit` leaves beside a trained classifier: predictions.csv and the report."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from tf_ssl import predictions
-from tf_ssl.data import sources
-from tf_ssl.data.dataset import Dataset
-from tf_ssl.settings.config import Config
-from tf_ssl.training import devices, folder, resolve
+from tf_ssl.settings.config import Settings
+from tf_ssl.training import folder
+from tf_ssl.training.job import Job, prepare
 from tf_ssl.training.run import Run
-from tf_ssl.training.train import train
+from tf_ssl.training.train import carry_out
 
 PREDICTIONS = "predictions.csv"
 
 
 def train_and_report(
-    config: Config | Mapping[str, Any] | str,
+    config: Settings,
     data: Any = None,
     out: str | Path | None = None,
     *,
@@ -27,30 +26,34 @@ def train_and_report(
 
     Without `out`, the folder is the one in runs/ that `tf-ssl fit` would choose.
     """
-    devices.strategy(config)  # workers must meet before the data is loaded
-    config, data = resolve.load(config, data)
-    out = Path(out or folder.default(config, data))
-    run = train(config, data, out, verbose=verbose)
-    if config.method.classifies and run.folder:  # of several workers, only the chief has one
-        with folder.locked(out):
-            _write_missing(run, data, out, report, verbose)
-    return run
+    job = prepare(config, data)
+    return produce(job, out or folder.default(job.given, job.data), report, verbose)
 
 
-def _write_missing(run: Run, data: Dataset, out: Path, with_report: bool, verbose: bool) -> None:
+def produce(job: Job, out: str | Path, with_report: bool, verbose: bool = True) -> Run:
     def say(text: str) -> None:
         if verbose:
             print(text, flush=True)
 
-    if data.name is None and not (out / PREDICTIONS).exists():
-        lines = predictions.table(run, data.x, sources.row_names(data))
+    run = carry_out(job, out, verbose=verbose)
+    if job.given.method.classifies and run.folder:  # of several workers, only the chief has one
+        with folder.locked(run.folder):
+            _write_missing(run, job, run.folder, with_report, say)
+    return run
+
+
+def _write_missing(
+    run: Run, job: Job, out: Path, with_report: bool, say: Callable[[str], None]
+) -> None:
+    if job.whole.name is None and not (out / PREDICTIONS).exists():
+        lines = predictions.table(run, job.whole.x, job.whole.row_names)
         predictions.save_csv(out / PREDICTIONS, lines)
         say(f"Wrote {out / PREDICTIONS}")
-        if note := predictions.note_on_blanks(data.x):
+        for note in predictions.notes_on_blanks(job.whole.x):
             say(note)
     if with_report:
         from tf_ssl import report  # its libraries take a while to load
 
         if not all((out / name).exists() for name in (report.PAGE, report.LABEL_NEXT)):
-            report.write(run, data, out, say)
+            report.write(run, job, out, say)
             say(f"Wrote {out / report.PAGE}")

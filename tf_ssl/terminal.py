@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import io
 import logging
 import os
 import sys
@@ -27,6 +28,8 @@ def execute(
 ) -> int:
     """Run a command, and return its exit status: 2 for a bad call or input, 1 for a failed run."""
     arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a locale may lack a class's letters
     try:
         action(arguments)
     except InputError as error:
@@ -38,6 +41,8 @@ def execute(
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             return _fail(f"{error.strerror}. Free some space; the same command then resumes.", 1)
         return _fail(f"{error}. Check the path and its permissions.", 2)
+    except MemoryError:
+        return _fail("Out of memory. Use fewer rows, smaller batches or a smaller network.", 1)
     except KeyboardInterrupt:
         return _fail("Stopped. The same command goes on from what was saved.", 130)
     return 0

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from tf_ssl.data import cells
+from tf_ssl.data.dataset import Part
 from tf_ssl.data.schema import Column
 from tf_ssl.data.tables import Table
-from tf_ssl.errors import InputError
+from tf_ssl.errors import InputError, listed, unknown
 
 MAX_CATEGORIES = 100  # rarer ones count as unseen
 UNSEEN = -1
@@ -20,10 +21,21 @@ _ID_NAME = re.compile(
     r"(?i:unnamed: \d+|index|idx|row ?(names?|number)?|#|level_0|__index_level_\d+__"
     r"|(.*[ _.-])?(id|uuid|guid))|.*[a-z]I[dD]"
 )
+_SERIAL_NAME = re.compile(r"(?i:(.*[ _.-])?(no|nr|num|number|key|code|serial)\.?)")
 
 
 class _Useless(Exception):
     """Says why a column is no feature."""
+
+
+def take_target(table: Table, target: str | None, where: str) -> Part:
+    """The other columns, and the target's cells as their labels."""
+    if target is None:
+        return Part(table)
+    name = find(table.frame.columns, [target]).get(target)
+    if name is None:
+        raise unknown(f"target column in {where}:", target, table.frame.columns)
+    return Part(table._replace(frame=table.frame.drop(columns=name)), table.frame[name])
 
 
 def learn(table: Table) -> tuple[tuple[Column, ...], tuple[str, ...]]:
@@ -66,6 +78,20 @@ def encode(table: Table, columns: tuple[Column, ...]) -> np.ndarray:
     return x
 
 
+def notes_on_unseen(x: np.ndarray, columns: tuple[Column, ...]) -> tuple[str, ...]:
+    """A file that spells its categories otherwise would get worse answers, and no error."""
+    counts = {
+        column.name: np.count_nonzero(x[:, place] == UNSEEN)
+        for place, column in enumerate(columns)
+        if column.kind == "category"
+    }
+    return tuple(
+        f"In {count:,} of {len(x):,} rows, {name!r} holds none of the model's categories."
+        for name, count in counts.items()
+        if count
+    )
+
+
 def find(header: Iterable[str], names: Iterable[str]) -> dict[str, str]:
     """The header's spelling of each name that it has. An exact match wins."""
     spellings: dict[str, list[str]] = {}
@@ -91,7 +117,7 @@ def named(table: Table, header: tuple[str, ...]) -> Table:
     if len(names) != len(header):
         raise InputError(
             f"The rows have {len(names)} unnamed columns, but the model was trained on "
-            f"{len(header)}: {listed(list(header))}. Give those, in order or by name."
+            f"{len(header)}: {listed(header)}. Give those, in order or by name."
         )
     return table._replace(frame=table.frame.set_axis(header, axis=1))
 
@@ -102,11 +128,6 @@ def by_position(table: Table, count: int) -> tuple[Column, ...]:
     if len(names) > count:
         names = [name for name in names if not _ID_NAME.fullmatch(name)]
     return tuple(Column(name, "number") for name in names)
-
-
-def listed(names: list[str]) -> str:
-    more = f" and {len(names) - 8} more" if len(names) > 8 else ""
-    return ", ".join(map(repr, names[:8])) + more
 
 
 def _learn_column(name: str, column: pd.Series, mark: str | None, notes: list[str]) -> list[Column]:
@@ -150,6 +171,9 @@ def _learn_numbers(name: str, values: np.ndarray, kind: str) -> list[Column]:
     consecutive = np.round(values.min()) + np.arange(len(values))
     if len(values) >= 10 and np.array_equal(np.sort(values), consecutive):
         raise _Useless("numbers the rows")
+    is_whole = np.array_equal(values, np.round(values))
+    if _SERIAL_NAME.fullmatch(name) and is_whole and len(np.unique(values)) == len(values) >= 30:
+        raise _Useless("named like a serial number, and different in every row")
     return [Column(name, kind)]
 
 

@@ -2,14 +2,23 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tf_ssl.data.schema import Schema
 
 UNLABELLED = -1
+
+
+class Part(NamedTuple):
+    """Rows and their labels as a source holds them."""
+
+    x: Any
+    labels: Any = None
 
 
 class Rows(NamedTuple):
@@ -29,6 +38,11 @@ class Dataset:
     name: str | None = None  # set for a TensorFlow Datasets set only
     notes: tuple[str, ...] = ()  # what the reader left out, and why
     names: tuple[str, ...] = ()  # of the rows, where they are picture files
+    origin: np.ndarray | None = None  # (rows,) once split: where each row stood before
+
+    @property
+    def row_names(self) -> Sequence[int | str]:
+        return self.names or range(len(self.x))
 
     @property
     def labelled(self) -> np.ndarray:
@@ -41,6 +55,10 @@ class Dataset:
 
     def fingerprint(self) -> str:
         """Changes whenever the rows, their labels or their meaning do."""
+        return self._digest
+
+    @cached_property
+    def _digest(self) -> str:
         digest = hashlib.sha256(json.dumps(self.schema.to_dict()).encode())
         for array in (self.x, self.y, *(self.test or ()), *(self.validation or ())):
             digest.update(np.ascontiguousarray(array).data)

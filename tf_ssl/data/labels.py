@@ -61,7 +61,7 @@ def encode(values: Any, classes: tuple[Any, ...]) -> np.ndarray:
             place = UNLABELLED
         if place is None:
             raise InputError(
-                f"The test rows have the class {name!r}, which no training row has. "
+                f"No training row has the class {name!r}. "
                 "Label some training rows of that class, or take it out of the test rows."
             )
         indices.append(place)

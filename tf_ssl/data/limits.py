@@ -1,8 +1,6 @@
-"""What the readers refuse: data too large to train on in memory, and damaged files."""
+"""What the readers refuse: data too large to train on in memory."""
 
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from tf_ssl.errors import InputError
@@ -30,15 +28,3 @@ def check_archive(path: Path, limit: int) -> None:
     """Trusts the stated sizes, since zipfile never unpacks more than they say."""
     with zipfile.ZipFile(path) as archive:
         check(path, sum(item.file_size for item in archive.infolist()), limit, "bytes unpacked")
-
-
-@contextmanager
-def reading(path: Path, form: str, remedy: str = "Save it again") -> Iterator[None]:
-    """Names the file when a library fails on it. Each has many error types of its own."""
-    try:
-        yield
-    except (InputError, ImportError):
-        raise
-    except Exception as error:
-        cause = " ".join(str(error).split()).rstrip(".") or type(error).__name__
-        raise InputError(f"Cannot read {path} as {form}: {cause}. {remedy}.") from error

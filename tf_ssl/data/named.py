@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from tf_ssl.data.dataset import Dataset, Rows
 from tf_ssl.data.schema import Schema
-from tf_ssl.errors import InputError
+from tf_ssl.errors import InputError, refusing
 from tf_ssl.files import written_whole
 
 BUNDLED = Path(__file__).parent / "mnist"  # TFDS takes these in place of a download
@@ -33,13 +33,12 @@ def read(name: str) -> Dataset:
                 decoded = _decode(_prepared(name))
                 with written_whole(path) as partial:
                     np.savez(partial, **decoded)
-    try:
-        with path.open("rb") as file, np.load(file) as archive:
-            arrays = dict(archive)
-    except (PermissionError, MemoryError):
-        raise
-    except Exception as error:  # zipfile and NumPy have a dozen kinds for a damaged file
-        raise InputError(f"{path} is damaged ({error}). Delete it to have it rebuilt.") from None
+    with (
+        refusing(f"{path} is damaged", "Delete it to have it rebuilt"),
+        path.open("rb") as file,
+        np.load(file) as archive,
+    ):
+        arrays = dict(archive)
     x, names = arrays["train_x"], arrays["classes"].tolist()
     classes = [int(n) for n in names] if all(n.isdecimal() for n in names) else names
     test = Rows(arrays["test_x"], arrays["test_y"]) if "test_x" in arrays else None

@@ -6,30 +6,28 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from tf_ssl.data import limits
-from tf_ssl.errors import InputError
+from tf_ssl.errors import InputError, refusing
 
-SUFFIXES = (
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".jfif",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".pgm",
-    ".ppm",
-)
+SUFFIXES: tuple[str, ...] = (".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".gif", ".tif", ".tiff")
+SUFFIXES += (".webp", ".pgm", ".ppm")
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 MAX_SIDE = 64  # larger pictures are shrunk
 UNLABELLED_FOLDERS = ("unlabelled", "unlabeled")
 SPLIT_FOLDERS = ("train", "val", "valid", "validation", "test")
+
+
+class Files(NamedTuple):
+    """Pictures that are not read yet."""
+
+    folder: Path
+    names: list[str]
+    others: list[str]
 
 
 def find(folder: Path) -> tuple[list[str], list[str]]:
@@ -118,12 +116,14 @@ def _converted(picture: Image.Image, mode: str) -> Image.Image:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
-    with limits.reading(path, "a picture", "Replace or remove it"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # ours is the lower limit
-        with Image.open(path, formats=FORMATS) as picture:
-            pixels = picture.width * picture.height
-            limits.check(path, pixels, limits.MAX_PICTURE_PIXELS, "pixels", "Shrink it")
-            yield picture
+    with (
+        refusing(f"Cannot read {path} as a picture", "Replace or remove it"),
+        warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning),
+        Image.open(path, formats=FORMATS) as picture,
+    ):
+        pixels = picture.width * picture.height  # our limit is below Pillow's
+        limits.check(path, pixels, limits.MAX_PICTURE_PIXELS, "pixels", "Shrink it")
+        yield picture
 
 
 def _is_shown(name: str) -> bool:

@@ -41,9 +41,9 @@ def split(data: Dataset, labels: int | None, validation: int, seed: int) -> Data
     spare[kept] = UNLABELLED
     y = data.y if labels is None else np.where(spare == UNLABELLED, data.y, UNLABELLED)
     if not validation:
-        return replace(data, y=y)
+        return replace(data, y=y, origin=np.arange(len(y)))
     held = np.random.default_rng([seed, 2]).choice(
         np.flatnonzero(spare != UNLABELLED), validation, replace=False
     )
-    x, y = np.delete(data.x, held, axis=0), np.delete(y, held)
-    return replace(data, x=x, y=y, validation=Rows(data.x[held], data.y[held]))
+    rest, scored = np.delete(np.arange(len(y)), held), Rows(data.x[held], data.y[held])
+    return replace(data, x=data.x[rest], y=y[rest], validation=scored, names=(), origin=rest)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
@@ -12,10 +13,16 @@ import numpy as np
 import pandas as pd
 
 from tf_ssl.data import cells, limits
-from tf_ssl.errors import InputError
+from tf_ssl.errors import InputError, refusing
 
+SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".parquet", ".pq")
 HEAD_ROWS = 100  # the header is looked for in these
 _UNIT = r"(?:[(\[]\D.*[)\]]|[-:=]*)"  # (cm), [kg], a rule, or nothing
+# What Windows-1252 makes of other scripts, and of torn UTF-8. Western words have few accents.
+_HIGH = r"[^\0-\x7f\xa0€£«»“”’–—…]"
+_GARBLED = re.compile(
+    rf"{_HIGH}{{3}}|(?<![A-Za-z]){_HIGH}{{2}}(?![A-Za-z])|[ÂÃ]{_HIGH}|â€|[ƒ¤¦¨¯¸ˆ˜\ufffd]"
+)
 
 
 class Table(NamedTuple):
@@ -29,12 +36,12 @@ def read(path: Path, expected: Sequence[str]) -> Table:
     wanted = {cells.key(name) for name in expected}
     suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq"):
-        with limits.reading(path, "Parquet"):
+        with refusing(f"Cannot read {path} as Parquet", "Save it again"):
             return _read_parquet(path, wanted)
     if suffix in (".xlsx", ".xlsm"):
-        with limits.reading(path, "an Excel workbook"):
+        with refusing(f"Cannot read {path} as an Excel workbook", "Save it again"):
             return _read_workbook(path, wanted)
-    with limits.reading(path, "a table", "Check its quotes and separators"):
+    with refusing(f"Cannot read {path} as a table", "Check its quotes and separators"):
         return _read_text(path, wanted)
 
 
@@ -87,10 +94,8 @@ def _read_workbook(path: Path, wanted: set[str]) -> Table:
     if not rows:
         raise InputError(f"{path} is empty. Give it a header row and some data.")
     start = _header_row(rows[:HEAD_ROWS], wanted)
-    table = _under_header(path, pd.DataFrame(rows[start:], dtype="string"), ".")
-    if len(book.worksheets) == 1:
-        return table
-    return table._replace(notes=(f"Read the sheet {sheet.title!r} only.", *table.notes))
+    notes = [f"Read the sheet {sheet.title!r} only."] if len(book.worksheets) > 1 else []
+    return _under_header(path, pd.DataFrame(rows[start:], dtype="string"), ".", notes)
 
 
 def _promise(sheet: Any, wanted: set[str]) -> tuple[bool, int, int]:
@@ -112,15 +117,15 @@ def _sheet_rows(sheet: Any, limit: int | None = None) -> list[list[str]]:
 
 
 def _read_text(path: Path, wanted: set[str]) -> Table:
-    from bs4 import UnicodeDammit
-
     limits.check(path, path.stat().st_size, limits.MAX_TEXT_BYTES, "bytes", "Save it as Parquet")
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise InputError(f"{path} is not text in a known encoding. Save it as CSV UTF-8.")
+    text, notes = _decoded(path)
     lines = list(islice(io.StringIO(text[:4_000_000], newline=""), HEAD_ROWS))
     # A comma comes last, to lose a tie against the separator in a file of decimal commas.
     separator = max("\t;|,", key=lambda separator: _regularity(lines, separator))
+    if path.suffix.lower() == ".txt" and _regularity(lines, " ") > 2 * _regularity(
+        lines, separator
+    ):
+        separator = " "
     head = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     if not any(map(_filled, head)):
         raise InputError(f"{path} is empty. Give it a header row and some data.")
@@ -142,7 +147,32 @@ def _read_text(path: Path, wanted: set[str]) -> Table:
             f"Row {overflowing[0] - 1} of {path} has more cells than the header's "
             f"{len(head[start])}. Name every column, and quote cells that hold {separator!r}."
         )
-    return _under_header(path, grid, None if separator == ";" else ".")
+    unended = text[max(text.rfind("\n"), text.rfind("\r")) + 1 :]
+    if unended.strip() and unended.count(separator) + 1 < len(head[start]):
+        notes.append("The file ends in the middle of a row. If it was cut short, get all of it.")
+    # Only between commas, or where there is none, is a decimal point safe to assume.
+    has_points = separator == "," or (separator != ";" and "," not in "".join(lines[start + 1 :]))
+    return _under_header(path, grid, "." if has_points else None, notes)
+
+
+def _decoded(path: Path) -> tuple[str, list[str]]:
+    """Unicode, or else what Excel writes in the West. A table has too few words to guess from."""
+    from bs4 import UnicodeDammit
+
+    found = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"])
+    text, encoding = found.unicode_markup or "", found.original_encoding or ""
+    remedy = "save it as CSV UTF-8, or as .xlsx"
+    if "\0" in text:
+        raise InputError(f"{path} holds NUL bytes, so it is not plain text. Please {remedy}.")
+    if encoding.startswith("utf") and not found.contains_replacement_characters:
+        return text, []
+    example = re.search(r"\w{0,20}[^\0-\x7f]+\w{0,20}", text)
+    if encoding != "cp1252" or _GARBLED.search(text) or not example:
+        raise InputError(
+            f"{path} is neither Unicode nor Western European text, and does not say which encoding "
+            f"it has. Please {remedy}."
+        )
+    return text, [f"Read as Windows-1252, not UTF-8. If {example[0]!r} is misspelt, {remedy}."]
 
 
 def _regularity(lines: list[str], separator: str) -> int:
@@ -163,14 +193,15 @@ def _header_row(head: list[list[str]], wanted: set[str]) -> int:
     return max(wide, key=lambda place: len(wanted.intersection(map(cells.key, head[place]))))
 
 
-def _under_header(path: Path, grid: pd.DataFrame, usual_mark: str | None) -> Table:
+def _under_header(
+    path: Path, grid: pd.DataFrame, usual_mark: str | None, notes: list[str]
+) -> Table:
     """Keeps the data rows of a grid of text whose first row is the header."""
     grid = grid.fillna("").apply(lambda column: column.str.strip())
     filled = grid != ""
     is_data = filled.any(axis=1) & (grid != grid.iloc[0]).any(axis=1)  # joined files repeat it
     grid = grid.loc[:, filled.any()]
     header, body = grid.iloc[0], grid[is_data]
-    notes = []
     if len(body) and body.iloc[0].str.fullmatch(_UNIT).all():
         notes.append("Left out the line of units or dashes under the header.")
         body = body.iloc[1:]

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -14,9 +14,8 @@ from sklearn.linear_model import LogisticRegression
 from tf_ssl.data.dataset import UNLABELLED, Dataset, Rows
 from tf_ssl.report import views
 from tf_ssl.settings.config import Config
-from tf_ssl.training import folder
-from tf_ssl.training.run import Run
-from tf_ssl.training.train import train
+from tf_ssl.training import copies
+from tf_ssl.training.run import Run, in_batches
 
 FEWEST_ROWS = 20  # on fewer, a 95% interval is some 40 points wide
 ENOUGH_ROWS, MOST_ROWS = 500, 5000  # to hold out at once
@@ -40,13 +39,14 @@ class Evidence:
 
 
 def gather(
-    run: Run, data: Dataset, truth: np.ndarray, say: Callable[[str], None]
+    run: Run, given: Config, data: Dataset, truth: np.ndarray, say: Callable[[str], None]
 ) -> Evidence | None:
     """From the best rows at hand, or None with too few. `truth` is y with its hidden labels."""
     held_out: dict[Source, Rows | None] = {"test": data.test, "validation": data.validation}
     for source, rows in held_out.items():
         if rows and len(rows.y) >= FEWEST_ROWS:
-            return _scored(source, run, data, rows)
+            alone = _labels_alone(run, data, data.labelled, rows.x)
+            return Evidence(source, rows.y, run.probabilities(rows.x), alone, run.config.epochs)
 
     source, folds = plan(data.y, truth, run.config.seed)
     if not folds:
@@ -54,34 +54,13 @@ def gather(
     # The copies share one run's steps between them, so that the wait at most about doubles.
     epochs, steps = run.config.epochs, run.metrics["steps"]
     epochs = math.ceil(epochs * min(1, max(1 / len(folds), FEWEST_STEPS / max(steps, 1))))
-    config = _as_given(run).replace(epochs=epochs, labels=None, validation=0, strategy="single")
-    parts = []
-    for number, fold in enumerate(folds, start=1):
-        say(
-            f"Estimating accuracy with a copy that leaves out {len(fold):,} rows "
-            f"({number} of {len(folds)})."
-        )
-        rest = Dataset(np.delete(data.x, fold, axis=0), np.delete(data.y, fold), data.schema)
-        copy = train(config, rest, verbose=False)
-        parts.append(_scored(source, copy, rest, Rows(data.x[fold], truth[fold])))
-    return replace(
-        parts[0],
-        y=np.concatenate([part.y for part in parts]),
-        p=np.concatenate([part.p for part in parts]),
-        labels_alone={
-            name: np.concatenate([part.labels_alone[name] for part in parts])
-            for name in parts[0].labels_alone
-        },
-    )
-
-
-def _as_given(run: Run) -> Config:
-    """Without what was read off the data, so that the rows left out shape no choice."""
-    if run.folder is None:
-        return run.config
-    _, record = folder.read_config(run.folder)
-    settings = run.config.to_dict()
-    return Config(**{name: settings[name] for name in ("model", *record["given"])})
+    who = "a copy that leaves" if len(folds) == 1 else f"{len(folds)} copies that each leave"
+    say(f"Estimating accuracy with {who} out {len(folds[0]):,} rows.")
+    trained = copies.without(folds, given.replace(epochs=epochs, strategy="single"), data)
+    p = [in_batches(copy, data.x[fold]) for copy, fold in zip(trained, folds, strict=True)]
+    each = [_labels_alone(run, data, np.setdiff1d(data.labelled, f), data.x[f]) for f in folds]
+    alone = {name: np.concatenate([answers[name] for answers in each]) for name in each[0]}
+    return Evidence(source, truth[np.concatenate(folds)], np.concatenate(p), alone, epochs)
 
 
 def plan(y: np.ndarray, truth: np.ndarray, seed: int) -> tuple[Source, list[np.ndarray]]:
@@ -94,6 +73,7 @@ def plan(y: np.ndarray, truth: np.ndarray, seed: int) -> tuple[Source, list[np.n
         return "hidden", [hidden]
     if len(labelled) < FEWEST_ROWS:
         return "folds", []
+    labelled = labelled[: len(labelled) // FOLDS * FOLDS]  # equal folds can share a compiled step
     by_class = labelled[np.argsort(y[labelled], kind="stable")]  # dealt like cards, to stratify
     if len(labelled) >= FOLDS * ENOUGH_ROWS:
         stride = max(min(5, len(labelled) // ENOUGH_ROWS), math.ceil(len(labelled) / MOST_ROWS))
@@ -101,15 +81,11 @@ def plan(y: np.ndarray, truth: np.ndarray, seed: int) -> tuple[Source, list[np.n
     return "folds", [by_class[start::FOLDS] for start in range(FOLDS)]
 
 
-def _scored(source: Source, run: Run, data: Dataset, rows: Rows) -> Evidence:
-    p = run.probabilities(rows.x)
-    return Evidence(source, rows.y, p, _labels_alone(run, data, rows.x), run.config.epochs)
-
-
-def _labels_alone(run: Run, data: Dataset, x: np.ndarray) -> dict[str, np.ndarray]:
-    """Two standard classifiers that train in moments. With every row labelled, there is no call."""
-    known = data.labelled
-    if len(known) == len(data.y):
+def _labels_alone(
+    run: Run, data: Dataset, known: np.ndarray, x: np.ndarray
+) -> dict[str, np.ndarray]:
+    """What two quick, standard classifiers make of `x`, if they learn from the rows `known`."""
+    if len(data.labelled) == len(data.y):  # with every row labelled, there is nothing to compare
         return {}
     baselines = {
         "Logistic regression": LogisticRegression(max_iter=200),

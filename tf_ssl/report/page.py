@@ -1,18 +1,18 @@
 """Gathers the answers and fills in page.html."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import jinja2
 import numpy as np
 
 from tf_ssl import predictions
-from tf_ssl.data import sources
-from tf_ssl.data.dataset import UNLABELLED, Dataset
+from tf_ssl.data import summary
+from tf_ssl.data.dataset import UNLABELLED
 from tf_ssl.files import write_text
 from tf_ssl.report import advice, drawings, evidence, findings, views
-from tf_ssl.training import resolve
+from tf_ssl.training.job import Job
 from tf_ssl.training.run import Run
 
 PAGE, LABEL_NEXT = "report.html", "label_next.csv"
@@ -20,14 +20,11 @@ SUGGESTIONS = 100
 SAMPLE = 5000  # labelled rows, and as many unlabelled ones, that the advice looks at
 
 
-def write(run: Run, data: Dataset, folder: Path, say: Callable[[str], None] = print) -> None:
-    """Writes label_next.csv, then report.html. `data` is as read, before any label was hidden."""
-    run.require_classifier()
-    seed, classes = run.config.seed, run.schema.classes
-    seen = resolve.visible(run.config, data)
-    # The same split of the rows' numbers tells which input row each training row is.
-    origin = resolve.visible(run.config, replace(data, x=np.arange(len(data.x)))).x
-    names = sources.row_names(data)
+def write(run: Run, job: Job, folder: Path, say: Callable[[str], None] = print) -> None:
+    """Writes label_next.csv, then report.html."""
+    seed, classes, seen = run.config.seed, run.schema.classes, job.data
+    origin = cast(np.ndarray, seen.origin)
+    names = [job.whole.row_names[row] for row in origin.tolist()]
 
     unlabelled = np.flatnonzero((seen.y == UNLABELLED) & ~predictions.are_blank(seen.x))
     pool = views.view(run, seen.x, views.some(unlabelled, SAMPLE, seed))
@@ -37,10 +34,10 @@ def write(run: Run, data: Dataset, folder: Path, say: Callable[[str], None] = pr
         (pool.positions[place], pool.p[place].argmax(), pool.p[place].max())
         for place in advice.label_next(pool, labelled, SUGGESTIONS)
     ]
-    lines = [(names[origin[row]], classes[best], f"{p:.6f}") for row, best, p in suggested]
+    lines = [(names[row], classes[best], f"{p:.6f}") for row, best, p in suggested]
     predictions.save_csv(folder / LABEL_NEXT, [("row", "guess", "confidence"), *lines])
 
-    found = evidence.gather(run, seen, data.y[origin], say)
+    found = evidence.gather(run, job.given, seen, job.whole.y[origin], say)
     answers = {}
     if found:
         accuracy = findings.share(found.right)
@@ -66,7 +63,7 @@ def write(run: Run, data: Dataset, folder: Path, say: Callable[[str], None] = pr
         classes=classes,
         colours=[drawings.colour(label, len(classes)) for label in range(len(classes))],
         labels=np.bincount(seen.y[seen.labelled], minlength=len(classes)).tolist(),
-        description=sources.describe(seen),
+        description=summary.describe(seen),
         evidence=found,
         unlabelled=len(unlabelled),
         pool=len(pool.p),
@@ -76,8 +73,8 @@ def write(run: Run, data: Dataset, folder: Path, say: Callable[[str], None] = pr
         curves=drawings.curves(run.history),
         dots=dots,
         landmarks=drawings.landmarks(dots),
-        has_file_names=bool(data.names),
-        name=lambda row: names[origin[row]],
+        has_file_names=bool(job.whole.names),
+        name=names.__getitem__,
         thumbnail=lambda row: drawings.thumbnail(seen.x[row], run.schema),
     )
     write_text(folder / PAGE, page.encode(errors="backslashreplace").decode())

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from tf_ssl.settings.groups import Group, Network, Widths, setting
+from tf_ssl.settings.groups import Group, Location, Network, Widths, setting
 
 
 class _Layers(Group):
@@ -67,7 +67,9 @@ class Vae(_Likelihood, _Generator):
 
 
 class VaeDisl(_Pretraining, _Similarity):
-    gan: str | None = setting(None, "A finished `gan` run to use, in place of pretraining one.")
+    gan: Location | None = setting(
+        None, "A finished `gan` run to use, in place of pretraining one."
+    )
 
 
 class VaeGan(_Similarity):

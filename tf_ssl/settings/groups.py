@@ -1,5 +1,6 @@
 """The classifiers' settings, in groups. Defaults are the thesis's where it has one."""
 
+from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -12,6 +13,7 @@ Widths = Annotated[
     BeforeValidator(lambda value: [value] if isinstance(value, int) else value),
     Field(max_length=64),
 ]
+Location = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, PurePath) else v)]
 Norm = Annotated[Literal["2", "inf"], BeforeValidator(str)]
 
 
@@ -25,9 +27,9 @@ class Group(BaseModel):
 
 class Training(Group):
     model: str = setting(DEFAULT, "The method.")
-    data: str | None = setting(None, "A TensorFlow Datasets name or a path.")
+    data: Location | None = setting(None, "A TensorFlow Datasets name or a path.")
     target: str | None = setting(None, "A table's label column.", coerce_numbers_to_str=True)
-    test: str | None = setting(None, "A path to labelled test rows.")
+    test: Location | None = setting(None, "A path to labelled test rows.")
     labels: int | None = setting(None, "Hide all but this many labels.", ge=1)
     validation: int = setting(0, "Labelled rows held out of training and scored.", ge=0)
     preset: str | None = setting(None, "A file of `hparams/`, applied over the automatic one.")
@@ -46,7 +48,7 @@ class Training(Group):
 
 
 class Network(Group):
-    encoder: str = setting("dense", "`dense`, `conv-small`, `conv-large` or a `.keras` file.")
+    encoder: Location = setting("dense", "`dense`, `conv-small`, `conv-large` or a `.keras` file.")
     widths: Widths = setting((1000, 500, 250, 250, 250), "The dense encoder's hidden layers.")
     slope: float = setting(0.1, "Of the leaky ReLU, below zero.", ge=0, lt=1)
     noise: float = setting(0.3, "σ of the Gaussian noise on the input.", ge=0)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from tf_ssl.errors import unknown
+from tf_ssl.errors import InputError, unknown
 
 Sites = Literal["none", "input", "top", "below top", "all"]
 
@@ -30,6 +30,8 @@ class Method:
     model: str = "tf_ssl.models.ladder:LadderNetwork"  # the class with its update rule
     groups: tuple[str, ...] = ("network", "ladder")  # the settings it reads, besides training's
     derive: str | None = "tf_ssl.training.derive:for_ladder"  # reads settings off the data
+    # Settings that only `adapt` and prediction read, so a change needs no new compiled step.
+    outside_step: tuple[str, ...] = ()
     classifies: bool = True
 
 
@@ -54,6 +56,7 @@ METHODS: dict[str, Method] = {
         model="tf_ssl.models.auto:Auto",
         groups=("auto",),
         derive="tf_ssl.training.plan:for_auto",
+        outside_step=("forest_share", "linear_share", "reasons"),
     ),
     "supervised": Method("the labels alone, with batch norm and noise"),
     "at": Method("adversarial training on the labelled rows", defaults={"at_epsilon": 2.0}),
@@ -108,3 +111,9 @@ def find(name: str) -> Method:
     if name not in METHODS:
         raise unknown("model", name, METHODS)
     return METHODS[name]
+
+
+def require_classifier(name: str) -> None:
+    if not find(name).classifies:
+        able = ", ".join(other for other, method in METHODS.items() if method.classifies)
+        raise InputError(f"A {name} does not classify. These models do: {able}.")

@@ -6,13 +6,13 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from tf_ssl.errors import Diverged, InputError
+from tf_ssl.errors import Diverged, refusing
 from tf_ssl.files import written_whole
 
 History = list[dict[str, float]]
 
 
-def _state(model: keras.Model) -> list[keras.Variable]:
+def state(model: keras.Model) -> list[keras.Variable]:
     optimizers = [value for value in vars(model).values() if isinstance(value, keras.Optimizer)]
     return [*model.weights, *(v for optimizer in optimizers for v in optimizer.variables)]
 
@@ -28,19 +28,18 @@ def require_finite(model: keras.Model) -> None:
 def save(path: Path, model: keras.Model, history: History) -> None:
     require_finite(model)
     with written_whole(path) as partial:
-        np.savez(partial, *(v.numpy() for v in _state(model)), history=json.dumps(history))
+        np.savez(partial, *(v.numpy() for v in state(model)), history=json.dumps(history))
 
 
 def restore(path: Path, model: keras.Model) -> History:
     """Loads a checkpoint into a compiled model, if there is one."""
     if not path.exists():
         return []
-    try:
-        with path.open("rb") as file, np.load(file) as arrays:
-            for index, variable in enumerate(_state(model)):
-                variable.assign(arrays[f"arr_{index}"])
-            return json.loads(str(arrays["history"]))
-    except (PermissionError, MemoryError):
-        raise
-    except Exception as error:  # zipfile and NumPy have a dozen kinds for a damaged file
-        raise InputError(f"{path} is damaged ({error}). Delete it to start the run over.") from None
+    with (
+        refusing(f"{path} is damaged", "Delete it to start the run over"),
+        path.open("rb") as file,
+        np.load(file) as arrays,
+    ):
+        for index, variable in enumerate(state(model)):
+            variable.assign(arrays[f"arr_{index}"])
+        return json.loads(str(arrays["history"]))

@@ -29,7 +29,7 @@ EXAMPLE = (
     '{"cluster": {"worker": ["HOST:PORT", "HOST:PORT"]}, "task": {"type": "worker", "index": 0}}'
 )
 # What `train` reads in a run folder.
-_READ = (folder.CONFIG, folder.CHECKPOINT, folder.METRICS, "schema.json", "history.csv", "*.keras")
+_READ = (folder.CONFIG, folder.CHECKPOINT, folder.METRICS, folder.SCHEMA, folder.HISTORY, "*.keras")
 
 
 def place() -> str:

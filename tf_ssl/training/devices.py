@@ -1,19 +1,20 @@
 """Where a run computes."""
 
 import os
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
-from typing import Any
 
 import tensorflow as tf
 
-from tf_ssl.settings.config import Config
+from tf_ssl.settings.config import Config, Settings
 from tf_ssl.training import cluster
 
 
-def strategy(config: Config | Mapping[str, Any] | str) -> tf.distribute.Strategy:
+def strategy(config: Settings) -> tf.distribute.Strategy:
     """The one that the settings name. Call it before loading data, which may start TensorFlow."""
-    name = None if isinstance(config, str) else dict(config).get("strategy")
+    name = Config.of(config).strategy
     if name == "multi-worker":
         return cluster.join()
     if name == "mirrored" and len(_local()) > 1:
@@ -26,12 +27,23 @@ def describe(config: Config) -> str:
     if gpus:
         device = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "a GPU")
     else:
-        device = f"the CPU ({os.cpu_count()} cores)"
+        # Only Linux says which cores this process may use.
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+        device = f"the CPU ({cores} {'core' if cores == 1 else 'cores'})"
     if config.strategy == "multi-worker":
         return f"{device}, as {cluster.place()}"
     if config.strategy == "mirrored" and len(_local()) > 1:
         return f"{len(_local())} devices, mirrored: {device}"
     return device
+
+
+@contextmanager
+def memory_errors() -> Iterator[None]:
+    """TensorFlow has its own error for a device that is full."""
+    try:
+        yield
+    except tf.errors.ResourceExhaustedError as error:
+        raise MemoryError(error.message) from error
 
 
 @cache

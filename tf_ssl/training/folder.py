@@ -1,9 +1,10 @@
 """Who may write to a run folder, and what it says of the run that it holds."""
 
 import hashlib
+import json
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,14 @@ from filelock import FileLock, Timeout
 
 import tf_ssl
 from tf_ssl.data.dataset import Dataset
-from tf_ssl.errors import InputError
-from tf_ssl.files import write_text
+from tf_ssl.data.schema import Schema
+from tf_ssl.errors import InputError, refusing
+from tf_ssl.files import require_empty, write_text
 from tf_ssl.settings.config import RECORD, Config, read_yaml
 
 FORMAT = 1
 CONFIG, METRICS, CHECKPOINT = "config.yaml", "metrics.json", "checkpoint.npz"
+SCHEMA, HISTORY = "schema.json", "history.csv"
 # The data is known by its fingerprint, so it may move.
 _PATHS = ("data", "test")
 # Left out, these take Config's default. Any other might get its value from a preset or the data.
@@ -60,6 +63,21 @@ def read_config(folder: Path) -> tuple[Config, dict[str, Any]]:
     return Config(**settings), record
 
 
+def read_schema(folder: Path) -> Schema:
+    """Of a finished run."""
+    if not is_finished(folder):
+        raise InputError(f"The run in {folder} is unfinished. Run its command again to resume.")
+    with reading(folder):
+        return Schema.from_dict(json.loads((folder / SCHEMA).read_bytes()))
+
+
+def reading(folder: Path) -> AbstractContextManager[None]:
+    again = f"`fit --config {folder / CONFIG} --out NEW_FOLDER`"
+    return refusing(
+        f"The run in {folder} is damaged", f"Restore it, or train it again with {again}"
+    )
+
+
 def require_known_format(record: Any, path: str | Path) -> None:
     """Refuses the config.yaml of a later version, whose settings may mean something else."""
     found = record.get("format") if isinstance(record, dict) else None
@@ -85,8 +103,7 @@ def write_config(folder: Path, config: Config, given: Config, data: Dataset) -> 
 def started_with(folder: Path, given: Config, data: Dataset) -> Config | None:
     """The settings of the run that is already here, if this call asks for that same run."""
     if not (folder / CONFIG).exists():
-        if any(not path.name.startswith(".") for path in folder.iterdir()):
-            raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
+        require_empty(folder)
         return None
     stored, record = read_config(folder)
     had, asked = stored.to_dict(), given.given()

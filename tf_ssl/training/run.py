@@ -17,7 +17,7 @@ from tf_ssl.data.schema import Schema
 from tf_ssl.errors import InputError
 from tf_ssl.files import write_text, written_whole
 from tf_ssl.settings.config import Config
-from tf_ssl.settings.methods import METHODS
+from tf_ssl.settings.methods import require_classifier
 from tf_ssl.training import folder as run_folder
 
 Names = Sequence[int | str]
@@ -58,38 +58,29 @@ class Run:
         return finite(in_batches(classify, x), names)
 
     def require_classifier(self) -> None:
-        if not self.config.method.classifies:
-            able = ", ".join(name for name, method in METHODS.items() if method.classifies)
-            raise InputError(f"A {self.config.model} does not classify. These models do: {able}.")
+        require_classifier(self.config.model)
 
     def save(self, folder: Path) -> None:
         """Everything but config.yaml. metrics.json comes last, and marks the run as finished."""
         for name, model in self.models.items():
             with written_whole(folder / f"{name}.keras") as partial:
                 model.save(partial)
-        write_text(folder / "schema.json", json.dumps(self.schema.to_dict(), indent=1))
+        write_text(folder / run_folder.SCHEMA, json.dumps(self.schema.to_dict(), indent=1))
         write_history(folder, self.history)
         write_text(folder / run_folder.METRICS, json.dumps(self.metrics, indent=1) + "\n")
 
     @classmethod
     def open(cls, folder: str | Path) -> "Run":
         """Reads a finished run. Keras's safe mode keeps a stranger's run from executing code."""
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
         config, _ = run_folder.read_config(folder)
-        if not run_folder.is_finished(folder):
-            raise InputError(f"The run in {folder} is unfinished. Run its command again to resume.")
-        try:
-            schema = Schema.from_dict(json.loads((folder / "schema.json").read_bytes()))
+        schema = run_folder.read_schema(folder)
+        with run_folder.reading(folder):
             metrics = json.loads((folder / run_folder.METRICS).read_bytes())
-            rows = csv.DictReader((folder / "history.csv").read_text().splitlines())
+            rows = csv.DictReader((folder / run_folder.HISTORY).read_text().splitlines())
             history = [{name: json.loads(v) for name, v in row.items() if v} for row in rows]
             names = {"model", *(path.stem for path in folder.glob("[!.]*.keras"))}
             models = {n: keras.saving.load_model(folder / f"{n}.keras") for n in sorted(names)}
-        except Exception as error:  # each reader has its own errors for a damaged file
-            raise InputError(
-                f"The run in {folder} is damaged ({error}). Restore it, or train it again "
-                f"with `fit --config {folder / run_folder.CONFIG} --out NEW_FOLDER`."
-            ) from None
         return cls(config, schema, models, metrics, history, folder)
 
 
@@ -98,7 +89,7 @@ def write_history(folder: Path, history: list[dict[str, float]]) -> None:
     writer = csv.DictWriter(text, dict.fromkeys(name for row in history for name in row))
     writer.writeheader()
     writer.writerows(history)
-    write_text(folder / "history.csv", text.getvalue().replace("\r", ""))
+    write_text(folder / run_folder.HISTORY, text.getvalue().replace("\r", ""))
 
 
 def finite(p: np.ndarray, names: Names | None = None) -> np.ndarray:

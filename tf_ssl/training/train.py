@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -14,14 +14,15 @@ import numpy as np
 from tf_ssl import models
 from tf_ssl.data import batches, scaling
 from tf_ssl.data.dataset import Dataset, Rows
-from tf_ssl.settings.config import Config
+from tf_ssl.settings.config import Config, Settings
 from tf_ssl.training import checkpoint, cluster, devices, folder, pace, resolve
 from tf_ssl.training.callbacks import Progress, Record, Save
+from tf_ssl.training.job import Job, prepare
 from tf_ssl.training.run import Run, in_batches, traced
 
 
 def train(
-    config: Config | Mapping[str, Any] | str,
+    config: Settings,
     data: Any = None,
     out: str | Path | None = None,
     *,
@@ -39,17 +40,25 @@ def train(
         callbacks: Keras callbacks. Their logs have `validation_error` on scored epochs.
         verbose: Show progress.
     """
-    started = time.monotonic()
-    strategy = devices.strategy(config)
-    given, data = resolve.load(config, data)
-    data = resolve.visible(given, data)
-    out = Path(out) if out is not None and cluster.is_chief(strategy) else None
-    with cluster.run_folder(strategy, out) as past:
+    return carry_out(prepare(config, data), out, callbacks, verbose)
+
+
+def carry_out(
+    job: Job,
+    out: str | Path | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    verbose: bool = True,
+) -> Run:
+    """`train`, for a job that is prepared already."""
+    given, data, started = job.given, job.data, time.monotonic()
+    strategy = devices.strategy(given)
+    out = Path(out).expanduser() if out is not None and cluster.is_chief(strategy) else None
+    with devices.memory_errors(), cluster.run_folder(strategy, out) as past:
         cluster.require_same_run(strategy, given, data)
         stored = folder.started_with(past, given, data) if past else None
         if past and folder.is_finished(past):
             return replace(Run.open(past), folder=out)
-        model = build(stored or given, data, resolved=stored is not None)
+        model = create(stored, data, scaling.fit(data)) if stored else build(given, data)
         if isinstance(model, models.Auto):
             if verbose:
                 print(*model.config.reasons, sep="\n", flush=True)
@@ -67,10 +76,14 @@ def train(
     return run
 
 
-def build(config: Config, data: Dataset, resolved: bool = False) -> models.Model:
+def build(config: Config, data: Dataset) -> models.Model:
     """The compiled model that `train` fits to `data`."""
     scaler = scaling.fit(data)
-    config = config if resolved else resolve.resolve(config, data, scaler)
+    return create(resolve.resolve(config, data, scaler), data, scaler)
+
+
+def create(config: Config, data: Dataset, scaler: keras.Model) -> models.Model:
+    """`build`, once every setting is resolved."""
     rows, classes = len(data.x), len(data.schema.classes)
     steps = config.epochs * batches.steps_per_epoch(rows, config)
     shape = data.x.shape[1:]
@@ -111,21 +124,20 @@ def _scorer(model: models.Model, data: Dataset) -> Callable[[], dict[str, float]
     if rows is None or not model.config.method.classifies:
         return dict
     classify = traced(model, model.row_shape)
-    return lambda: {f"{name}_error": _error(classify, rows)}
+    return lambda: {f"{name}_error": _error(in_batches(classify, rows.x), rows)}
 
 
-def _error(classify: Callable[..., Any], rows: Rows) -> float:
-    wrong = in_batches(classify, rows.x).argmax(axis=1) != rows.y
-    return round(100 * float(np.mean(wrong)), 4)
+def _error(p: np.ndarray, rows: Rows) -> float:
+    return round(100 * float(np.mean(p.argmax(axis=1) != rows.y)), 4)
 
 
 def _metrics(run: Run, data: Dataset, steps: int) -> dict[str, Any]:
     """Errors are the stored model's, in percent."""
     held_out = {"test_error": data.test, "validation_error": data.validation}
-    classify = traced(run.model) if run.config.method.classifies else None
-    return {
-        name: _error(classify, rows) for name, rows in held_out.items() if rows and classify
-    } | {
+    scored = {
+        name: rows for name, rows in held_out.items() if rows and run.config.method.classifies
+    }
+    return {name: _error(run.probabilities(rows.x), rows) for name, rows in scored.items()} | {
         "labels": len(data.labelled),
         "rows": len(data.x),
         "steps": steps,
