@@ -9,6 +9,7 @@ import pytest
 import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from PIL import Image
 
 import tf_ssl
@@ -44,7 +45,8 @@ def run_of(network):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("attack")
-    settings = digits.QUICK | {"model": "supervised", "epochs": 20, "validation": 50}
+    settings = digits.QUICK | {"model": "supervised", "epochs": 10, "validation": 50}
+    settings["compiled"] = False
     tf_ssl.train(settings, digits.write(folder / "digits.npz"), folder / "run", verbose=False)
     return tf_ssl.Run.open(folder / "run")
 
@@ -67,7 +69,7 @@ def test_the_step_is_the_thesis_formula_on_the_cross_entropy(norm):
     p = tf.nn.softmax(linear(X)).numpy().astype("float64")
     g = (p - np.eye(4)[p.argmax(1)]) @ W.T
     wanted = np.sign(g) if norm == "inf" else g / norm_of(g, norm)[:, None]
-    step = attacks.fast_gradient(linear, tf.constant(X), tf.constant(p.argmax(1)), norm)
+    step = attacks.fast_gradient(linear, tf.constant(X), tf.constant(p.argmax(1)))[norm]
     np.testing.assert_allclose(step, wanted, atol=1e-5)
 
 
@@ -75,7 +77,7 @@ def test_the_step_is_the_thesis_formula_on_the_cross_entropy(norm):
 def test_every_step_has_its_norm_at_any_confidence(scale, norm, seed):
     SCALE.assign(scale)
     x = tf.constant(np.random.default_rng(seed).random(X.shape, "float32"))
-    step = attacks.fast_gradient(linear, x, tf.argmax(linear(x), 1), norm)
+    step = attacks.fast_gradient(linear, x, tf.argmax(linear(x), 1))[norm]
     np.testing.assert_allclose(norm_of(step, norm), 1, rtol=1e-5)
 
 
@@ -101,7 +103,7 @@ def test_stronger_attacks_cause_more_errors(trained):
     assert clean == trained.metrics["test_error"]
     assert clean <= l1 <= l2 < linf <= errors(["inf"], Attack("pgd", 10, true_labels=True))[1]
     assert l2 < errors(["inf"], Attack())[1] < linf  # a wrong prediction may be pushed right
-    assert clean + 5 < errors(["inf"], Attack("universal"))[1] < linf
+    assert clean + 5 < errors(["inf"], Attack("universal", 10))[1] < linf
 
 
 def test_pgd_repeats_and_clipping_keeps_pixels_in_range(trained):
@@ -131,7 +133,7 @@ def test_a_model_made_of_thresholds_is_refused():
         scoring.measure(run, Rows(X, np.zeros(len(X), int)))
 
 
-def test_the_plain_call_writes_its_files_and_later_calls_lose_nothing(folder, capsys):
+def test_the_plain_call_writes_its_files_and_later_calls_lose_nothing(folder, capsys, monkeypatch):
     assert attack.main([str(folder)]) == 0
     listed = json.loads((folder / "attack.json").read_text())
     assert [list(row) for row in listed] == [["norm", "eps", "error"]] * 3
@@ -142,6 +144,7 @@ def test_the_plain_call_writes_its_files_and_later_calls_lose_nothing(folder, ca
         assert np.asarray(Image.open(folder / name)).std() > 0
 
     options = ["--norm", "inf", "--eps", "0.1"]
+    monkeypatch.setattr(Figure, "savefig", lambda figure, path: path.touch())  # drawn once already
     assert attack.main([str(folder), *options]) == 0
     assert attack.main([str(folder), *options, "--method=pgd", "--steps=2", "--validation"]) == 0
     merged = errors_in(folder / "attack.json")
@@ -149,12 +152,21 @@ def test_the_plain_call_writes_its_files_and_later_calls_lose_nothing(folder, ca
     assert list(errors_in(folder / "attack-pgd2-validation.json")) == [("inf", 0.1)]
 
 
-def test_other_test_rows_get_their_own_file(folder, tmp_path):
+def test_other_test_rows_get_their_own_file_and_need_no_training_data(folder, tmp_path):
     other = digits.write(tmp_path / "other.npz", rows=3, test_rows=0)
-    assert attack.main([str(folder), "--test", other, "--norm", "2"]) == 0
+    assert attack.main([str(folder), "--test", other, "--norm=2", "--data=gone.npz"]) == 0
     (path,) = folder.glob("attack*.json")
     assert path.name.startswith("attack-test-")
     assert errors_in(path)["2", 0.3] in (0, 33.3333, 66.6667, 100)
+
+
+def test_a_forests_vote_is_named_beside_the_errors(tmp_path):
+    run = run_of(keras.layers.Dense(4))
+    assert scoring.caveat(run) == ""
+    run.config = tf_ssl.Config(model="auto", forest_share=0.4)
+    outcomes = [scoring.Outcome(norm, 0.3, 5.0, X, X) for norm in ("", "2")]
+    record.write(tmp_path / "attack.json", {}, outcomes, run)
+    assert "A forest has 40% of this model's vote" in (tmp_path / "attack.md").read_text()
 
 
 def test_each_kind_of_attack_has_its_own_name():
@@ -172,6 +184,7 @@ def test_each_kind_of_attack_has_its_own_name():
         (["--method", "pgd", "--steps", "0"], "0 steps"),
         (["--method", "universal", "--true-labels"], "sees no labels"),
         (["--test", "absent.csv"], "no file"),
+        (["--data", "absent.npz"], "If it has moved, say where with --data"),
     ],
 )
 def test_a_bad_call_writes_nothing(folder, capsys, options, message):

@@ -5,9 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
-from cleverhans.tf2.attacks.fast_gradient_method import fast_gradient_method
 from cleverhans.tf2.attacks.projected_gradient_descent import projected_gradient_descent
-from cleverhans.tf2.utils import clip_eta
+from cleverhans.tf2.utils import clip_eta, compute_gradient, optimize_linear
 
 from tf_ssl import adversarial
 from tf_ssl.robustness.kinds import Attack
@@ -26,16 +25,20 @@ def log_odds_against(labels: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
     return others - tf.gather(logits, labels, batch_dims=1)
 
 
-def fast_gradient(logits: Logits, x: tf.Tensor, labels: tf.Tensor, norm: str) -> tf.Tensor:
-    """The step of size 1: sign(g), g/‖g‖₂ or g/‖g‖₁."""
-    order = np.inf if norm == "inf" else 2
-    step = fast_gradient_method(logits, x, 1.0, order, log_odds_against, y=labels) - x
-    step = adversarial.unit(step, "inf" if norm == "inf" else "2")  # x + step − x was rounded
-    if norm != "1":
-        return step
-    # CleverHans 4's own L1 step moves one pixel only, unlike the version that the thesis used.
-    axes = list(range(1, len(x.shape)))
-    return tf.math.divide_no_nan(step, tf.reduce_sum(tf.abs(step), axes, keepdims=True))
+def fast_gradient(logits: Logits, x: tf.Tensor, labels: tf.Tensor) -> dict[str, tf.Tensor]:
+    """The step of size 1 in each norm: g/‖g‖₁, g/‖g‖₂ and sign(g).
+
+    From the two halves of CleverHans's `fast_gradient_method`, so that one gradient serves all.
+    """
+    # Its L2 step would shrink for a faint gradient, and its L1 step moves one pixel only, unlike
+    # the version that the thesis used.
+    g = adversarial.unit(compute_gradient(logits, log_odds_against, x, labels, False))
+    total = tf.reduce_sum(tf.abs(g), list(range(1, len(x.shape))), keepdims=True)
+    return {
+        "1": tf.math.divide_no_nan(g, total),
+        "2": optimize_linear(g, 1.0, 2),
+        "inf": optimize_linear(g, 1.0, np.inf),
+    }
 
 
 def projected_gradient(

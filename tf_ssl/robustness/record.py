@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from tf_ssl import markdown
 from tf_ssl.data.dataset import Rows
 from tf_ssl.data.schema import Schema
-from tf_ssl.errors import InputError
+from tf_ssl.errors import refusing
 from tf_ssl.files import write_text, written_whole
-from tf_ssl.robustness.scoring import Outcome
+from tf_ssl.robustness.scoring import Outcome, caveat
+from tf_ssl.training.run import Run
 
 Errors = dict[tuple[str, float], float]  # by norm and size
 TITLES = {"1": "L1", "2": "L2", "inf": "L∞"}
@@ -29,17 +30,14 @@ def name(traits: Sequence[str], other_rows: Rows | None = None) -> str:
 
 
 def read(path: Path) -> Errors:
-    try:
+    with refusing(f"{path} is damaged", "Restore it, or delete it to start its table over"):
         rows = json.loads(path.read_bytes()) if path.exists() else []
-        errors = {(row["norm"], float(row["eps"])): float(row["error"]) for row in rows}
-        if all(norm in TITLES for norm, _ in errors):
-            return errors
-    except (ValueError, TypeError, KeyError):
-        pass
-    raise InputError(f"{path} is damaged. Restore it, or delete it to start its table over.")
+        if any(row["norm"] not in TITLES for row in rows):
+            raise ValueError("it names an unknown norm")
+        return {(row["norm"], float(row["eps"])): float(row["error"]) for row in rows}
 
 
-def write(path: Path, earlier: Errors, outcomes: Sequence[Outcome], schema: Schema) -> str:
+def write(path: Path, earlier: Errors, outcomes: Sequence[Outcome], run: Run) -> str:
     """Writes the JSON file at `path` and the table and pictures beside it; returns the table."""
     clean, *attacked = outcomes
     errors = dict(sorted((earlier | {(o.norm, o.eps): o.error for o in attacked}).items()))
@@ -47,11 +45,11 @@ def write(path: Path, earlier: Errors, outcomes: Sequence[Outcome], schema: Sche
     write_text(path, json.dumps(rows, indent=1) + "\n")
 
     errors |= {(norm, 0.0): clean.error for norm, _ in errors}
-    table = _table(errors)
+    table = f"{_table(errors)}\n\n{caveat(run)}".strip()
     write_text(path.with_suffix(".md"), table + "\n")
     figures = {path.with_suffix(".png"): _curves(errors)}
-    if schema.is_picture:
-        figures[path.with_name(f"{path.stem}-examples.png")] = _grid(outcomes, schema)
+    if run.schema.is_picture:
+        figures[path.with_name(f"{path.stem}-examples.png")] = _grid(outcomes, run.schema)
     for place, figure in figures.items():
         with written_whole(place) as partial:
             figure.savefig(partial)

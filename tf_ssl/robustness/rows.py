@@ -1,6 +1,5 @@
 """Finding again the rows that a run was trained and tested on."""
 
-from tf_ssl.data import sources
 from tf_ssl.data.dataset import Dataset, Rows
 from tf_ssl.errors import InputError
 from tf_ssl.training import folder, resolve
@@ -9,21 +8,17 @@ from tf_ssl.training.run import Run
 
 def own_data(run: Run, source: str | None = None) -> Dataset:
     """The data as the run saw it. `source` is where it lies now, if it has moved."""
-    config = run.config
-    data = resolve.visible(config, _read(run, source, config.test))
+    source = source or run.config.data
+    if source is None:
+        raise InputError("The run was trained on rows in memory. Give their file with --data.")
+    try:
+        data = resolve.visible(*resolve.load(run.config, source))
+    except InputError as error:
+        remedy = "If it has moved, say where with --data."
+        raise InputError(f"The run's own data is needed. {error} {remedy}") from None
     if run.folder and data.fingerprint() != folder.read_config(run.folder)[1].get("fingerprint"):
         raise InputError(
-            f"{source or config.data} no longer holds the rows that the run in {run.folder} had. "
-            "Give the original with --data, or other labelled rows with --test."
-        )
-    return data
-
-
-def with_other_test(run: Run, test: str, source: str | None = None) -> Dataset:
-    data = _read(run, source, test)
-    if data.schema != run.schema:
-        raise InputError(
-            f"{source or run.config.data} no longer has the columns and classes that the run "
+            f"{source} or its test file no longer holds the rows that the run in {run.folder} "
             "had. Give the original with --data."
         )
     return data
@@ -33,12 +28,6 @@ def held_out(data: Dataset, validation: bool = False) -> Rows:
     rows = data.validation if validation else data.test
     if rows is None:
         kind = "validation" if validation else "test"
-        raise InputError(f"The run has no {kind} rows. Give some labelled rows with --test.")
+        other = ", or attack its validation rows with --validation" if data.validation else ""
+        raise InputError(f"The run has no {kind} rows. Give labelled rows with --test{other}.")
     return rows
-
-
-def _read(run: Run, source: str | None, test: str | None) -> Dataset:
-    source = source or run.config.data
-    if source is None:
-        raise InputError("The run was trained on rows in memory. Give their file with --data.")
-    return sources.read(source, run.config.target, test)

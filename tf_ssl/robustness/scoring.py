@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 
 import numpy as np
 import tensorflow as tf
@@ -68,10 +67,10 @@ def measure(
         x = scale(rows.x[start : start + size])
         predicted = classify(("", 0.0), x)
         labels = tf.constant(rows.y[start : start + size] if attack.true_labels else predicted)
-        direction = cache(partial(attacks.fast_gradient, logits, x, labels))  # serves every size
+        steps = attacks.fast_gradient(logits, x, labels) if attack.method == "fgm" else {}
         for norm, eps in cases:
             if attack.method == "fgm":
-                r = eps * direction(norm)
+                r = eps * steps[norm]
             elif attack.method == "pgd":
                 r = attacks.projected_gradient(logits, x, labels, norm, eps, attack)
             else:
@@ -83,6 +82,17 @@ def measure(
         error = round(100 * float(np.mean(np.concatenate(parts) != rows.y)), 4)
         outcomes.append(Outcome(*case, error, examples[case], parts[0][:EXAMPLES]))
     return outcomes
+
+
+def caveat(run: Run) -> str:
+    """What to say beside the errors of a model that the gradient describes only in part."""
+    if not run.config.forest_share:
+        return ""
+    return (
+        f"A forest has {run.config.forest_share:.0%} of this model's vote. It has no gradient, so "
+        "the attack aims at the rest only, and these errors understate the model's weakness. "
+        "For a model that can be attacked whole, train with --set forest_share=0."
+    )
 
 
 def _halves(run: Run, x: np.ndarray) -> tuple[Callable[[np.ndarray], tf.Tensor], Logits]:
