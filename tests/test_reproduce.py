@@ -36,6 +36,14 @@ def write(place, name="mine", **changes):
     return str(place / f"{name}.yaml")
 
 
+@pytest.fixture(scope="module", autouse=True)
+def quickly():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gc.collect", lambda: 0)  # it is slow, and there is little to collect
+        patch.setattr(estimate, "TIMED_STEPS", 1)
+        yield
+
+
 @pytest.fixture(scope="module")
 def place(tmp_path_factory):
     """A folder with the data, and in `out` the finished experiment."""
@@ -111,7 +119,9 @@ def test_the_estimate_counts_the_epochs_that_are_left(place, tmp_path, monkeypat
     configs = definition.load(write(place)).configs(epochs=10)
     (tmp_path / run_name(configs[0])).mkdir()
     (tmp_path / run_name(configs[0]) / "history.csv").write_text("epoch\n1\n2\n3\n")
+    (tmp_path / "pace.json").write_text('{"torn')
     assert estimate.seconds(configs, tmp_path, "here") == (5 + 2 * 7) + (5 + 2 * 10)
+    assert estimate.seconds(configs[1:], tmp_path, "here") == 5 + 2 * 10
     assert len(timed) == 1
 
 
@@ -142,6 +152,8 @@ def test_a_diverged_run_is_counted_and_not_repeated(place, out, capsys):
         ({"extends": "eror"}, [], "Did you mean 'error'"),
         ({"tables": [TABLE | {"published": {"paper": {"plain": [1, 2]}}}]}, [], "needs 1 figures"),
         ({"measures": ["tf_ssl:nothing"]}, [], "Cannot find the measure"),
+        ({"measures": ["tf_ssl:__version__"]}, [], "Cannot find the measure"),
+        ({"settings": {"strategy": "multi-worker"}}, [], "Only `fit`"),
         ({}, ["--seeds", "3"], "from 1 to 2"),
         ({}, ["--epochs", "0"], "epochs"),
         ({}, ["--only", "plian"], "Did you mean 'plain'"),

@@ -36,6 +36,11 @@ def vat(source):
     return HyperModel(SMALL | {"model": "vat", "epochs": 9}, source)
 
 
+@pytest.fixture(autouse=True)
+def no_collecting(monkeypatch):
+    monkeypatch.setattr("gc.collect", lambda: 0)  # it is slow, and there is little to collect
+
+
 @pytest.fixture
 def bowl(vat, monkeypatch):
     """In place of training: an error that is lowest at 3 times the start, and a list of calls."""
@@ -49,7 +54,6 @@ def bowl(vat, monkeypatch):
         return SimpleNamespace(metrics={"validation_error": error})
 
     monkeypatch.setattr(shared, "train", train)
-    monkeypatch.setattr("gc.collect", lambda: 0)  # it is slow, and there is nothing to collect
     return fake
 
 
@@ -127,21 +131,26 @@ def test_too_few_labels_are_refused(vat):
         space.with_validation(tf_ssl.Config(), few)
 
 
-def test_a_stopped_bayesian_search_ends_as_an_unbroken_one_does(vat, bowl, tmp_path):
-    whole = searched(vat, tmp_path / "whole", "bayesian", 5)
+@pytest.mark.parametrize(
+    ("algorithm", "trials"), [("bayesian", 5), ("random", 5), ("hyperband", 12)]
+)
+def test_a_stopped_search_ends_as_an_unbroken_one_does(vat, bowl, tmp_path, algorithm, trials):
+    whole = searched(vat, tmp_path / "whole", algorithm, trials)
     assert bowl.calls[0].epsilon_0 == bowl.start
-    assert whole.best().score < 5.2 < whole.trials()[0].score
+    assert algorithm != "bayesian" or whole.best().score < 5.2 < whole.trials()[0].score
 
     def stop(config):
-        if len(bowl.calls) == 5 + 3:
+        if len(bowl.calls) == trials + 3:
             bowl.before = lambda config: None
             raise KeyboardInterrupt
 
     bowl.before = stop
     with pytest.raises(KeyboardInterrupt):
-        searched(vat, tmp_path / "broken", "bayesian", 5)
-    searched(vat, tmp_path / "broken", "bayesian", 5)
-    assert bowl.calls[5:] == bowl.calls[:5]
+        searched(vat, tmp_path / "broken", algorithm, trials)
+    searched(vat, tmp_path / "broken", algorithm, trials)
+    assert bowl.calls[trials:] == bowl.calls[:trials]
+    (tmp_path / "broken/trials.csv").unlink()  # the same command writes it again
+    searched(vat, tmp_path / "broken", algorithm, trials)
     assert table(tmp_path / "broken") == table(tmp_path / "whole")
 
 
@@ -192,6 +201,22 @@ def test_a_folder_with_anything_else_is_refused_and_left_alone(vat, bowl, tmp_pa
     with pytest.raises(tf_ssl.InputError, match="other ranges"):
         Search(vat, tmp_path / "search", "random")
     assert (tmp_path / "search/search.json").read_text() == before
+    (tmp_path / "search/search.json").write_text(before[:-9])
+    with pytest.raises(tf_ssl.InputError, match="search.json is damaged"):
+        Search(vat, tmp_path / "search", "random")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--trials 0", "from 1 to 1,000"),
+        ("--model vae", "does not classify"),
+        ("--set strategy=multi-worker", "start this command several times"),
+    ],
+)
+def test_a_bad_call_starts_no_search(source, tmp_path, capsys, options, message):
+    assert tune.main(["--data", source, "--out", str(tmp_path / "out"), *options.split()]) == 2
+    assert message in capsys.readouterr().err and not (tmp_path / "out").exists()
 
 
 def test_a_real_search_sees_no_test_rows_and_fit_runs_its_best(source, tmp_path, capsys):

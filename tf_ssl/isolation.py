@@ -15,15 +15,24 @@ from typing import TYPE_CHECKING, Any
 
 import tf_ssl
 from tf_ssl import terminal
-from tf_ssl.data.dataset import Dataset
 from tf_ssl.errors import Diverged, InputError
 from tf_ssl.settings.config import Config
 
 if TYPE_CHECKING:
+    from tf_ssl.data.dataset import Dataset
     from tf_ssl.training.run import Run
 
 
-def train(config: Config, data: Dataset | None, out: Path, verbose: bool = True) -> "Run":
+def require_one_machine(config: Config) -> None:
+    """Workers meet once in a process's life, so a new process for each run cannot join them."""
+    if config.strategy == "multi-worker":
+        raise InputError(
+            "Only `fit` trains on several machines. Leave out strategy=multi-worker; to share "
+            "the work, start this command several times."
+        )
+
+
+def train(config: Config, data: "Dataset | None", out: Path, verbose: bool = True) -> "Run":
     """As `tf_ssl.train`."""
     if config.compiled:
         apart(_train_quietly, config, data, out, verbose)
@@ -69,6 +78,6 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _train_quietly(config: Config, data: Dataset | None, out: Path, verbose: bool) -> None:
+def _train_quietly(config: Config, data: "Dataset | None", out: Path, verbose: bool) -> None:
     terminal.start_tensorflow()
     tf_ssl.train(config, data, out, verbose=verbose)

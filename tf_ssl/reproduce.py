@@ -37,6 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _reproduce(arguments: argparse.Namespace) -> None:
     experiment = definition.load(arguments.experiment)
     configs = experiment.configs(arguments.epochs, arguments.seeds, arguments.only)
+    print(experiment.title, experiment.about.strip(), sep="\n", flush=True)
     terminal.start_tensorflow()
     from tf_ssl.experiments import estimate, page
     from tf_ssl.experiments.runner import Runner, machine
@@ -47,7 +48,7 @@ def _reproduce(arguments: argparse.Namespace) -> None:
         print(f"Adopted {source}." if adopted else f"Left {source}: it is no run that is lacking.")
     lacking = [config for config in configs if not runner.is_measured(config)]
     untrained = [config for config in lacking if not runner.is_trained(config)]
-    print(f"{experiment.title}\nRuns: {len(configs)}, of which {len(untrained)} need training.")
+    print(f"Runs: {len(configs)}, of which {len(untrained)} need training.")
     if arguments.no_training:
         lacking = [config for config in lacking if config not in untrained]
     elif untrained:
@@ -61,8 +62,8 @@ def _reproduce(arguments: argparse.Namespace) -> None:
         print(f"Run {number} of {len(lacking)}: {definition.run_name(config)}", flush=True)
         runner.complete(config)
         if number < len(lacking):
-            page.write(experiment, runner.results)
-    path = page.write(experiment, runner.results)
+            runner.write_page()
+    path = runner.write_page()
     cells = page.gather(experiment, runner.results, arguments.epochs)
     print("", page.section(experiment, cells), "", page.LEGEND, f"Saved in {path}", sep="\n")
 

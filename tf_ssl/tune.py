@@ -30,15 +30,20 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _tune(arguments: argparse.Namespace) -> None:
+    from tf_ssl import isolation
+    from tf_ssl.training import folder
+    from tf_ssl.training.job import needs_tensorflow, prepare
+
     config = terminal.read_settings(arguments)
+    isolation.require_one_machine(config)
     if arguments.trials is not None and not 1 <= arguments.trials <= MAX_TRIALS:
         raise InputError(f"Cannot run {arguments.trials} trials. Choose from 1 to {MAX_TRIALS:,}.")
+    data = None if needs_tensorflow(config) else prepare(config).whole  # faults show at once
     terminal.start_tensorflow()
     from tf_ssl.search import HyperModel, words
     from tf_ssl.search.shared import Search
-    from tf_ssl.training import folder
 
-    hypermodel = HyperModel(config)
+    hypermodel = HyperModel(config, data)
     usual = folder.default(hypermodel.config, hypermodel.data)
     out = arguments.out or usual.with_name(f"tune-{arguments.search}-{usual.name}")
     search = Search(hypermodel, out, arguments.search, arguments.trials)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import pydantic
 from pydantic import BaseModel, ConfigDict, Field
 
+from tf_ssl import isolation
 from tf_ssl.errors import InputError, unknown
 from tf_ssl.settings import presets
 from tf_ssl.settings.config import Config, read_yaml
@@ -98,7 +99,8 @@ def load(source: str) -> Experiment:
         for variant, row in (item for rows in table.published.values() for item in rows.items()):
             if len(row) != cells:
                 raise InputError(f"In {source}, the published {variant} needs {cells} figures.")
-    experiment.configs()  # every run's settings are checked before the first is trained
+    for config in experiment.configs():  # every run's settings are checked before any is trained
+        isolation.require_one_machine(config)
     return experiment
 
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import keras
+import pydantic
+from filelock import FileLock
 
 from tf_ssl.errors import Diverged
 from tf_ssl.experiments.definition import run_name
@@ -55,7 +57,10 @@ def pace(config: Config) -> Pace:
 def seconds(configs: Sequence[Config], runs: Path, machine: str) -> float:
     """What is left of these runs. Paces are remembered in `runs`, since compiling is slow."""
     path = runs / "pace.json"
-    known = json.loads(path.read_bytes()) if path.exists() else {}
+    try:
+        known = pydantic.TypeAdapter(dict[str, Pace]).validate_json(path.read_bytes())
+    except (FileNotFoundError, pydantic.ValidationError):  # a damaged file is only timed again
+        known = {}
     total = 0.0
     for config in configs:
         given = config.given()
@@ -65,7 +70,8 @@ def seconds(configs: Sequence[Config], runs: Path, machine: str) -> float:
         if kind not in known:
             print(f"Timing a few steps of {run_name(config)}.", flush=True)
             known[kind] = pace(config)
-            write_text(path, json.dumps(known, indent=1))
+            with FileLock(runs / ".lock"):
+                write_text(path, json.dumps(known, indent=1))
         start, epoch, epochs = known[kind]
         history = runs / run_name(config) / "history.csv"
         done = len(history.read_bytes().splitlines()) - 1 if history.exists() else 0

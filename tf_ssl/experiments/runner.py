@@ -1,6 +1,5 @@
 """Training and measuring whatever an experiment still lacks."""
 
-import gc
 import pkgutil
 import platform
 import re
@@ -10,15 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import keras
+from filelock import FileLock
 
 from tf_ssl.data import scaling
 from tf_ssl.errors import Diverged, InputError
-from tf_ssl.experiments import measures, results
+from tf_ssl.experiments import measures, page, results
 from tf_ssl.experiments.definition import Experiment, run_name
 from tf_ssl.experiments.results import Result
 from tf_ssl.isolation import train
 from tf_ssl.settings.config import Config
 from tf_ssl.training import devices, folder, resolve
+from tf_ssl.training.job import prepare
 from tf_ssl.training.run import Run
 
 
@@ -67,7 +68,10 @@ class Runner:
             print(f"This run has no {', '.join(absent)}. It has {', '.join(result.values)}.")
         results.write(self.results, config, result)
         keras.backend.clear_session()
-        gc.collect()
+
+    def write_page(self) -> Path:
+        with FileLock(self.runs / ".lock"):  # several processes may share an experiment
+            return page.write(self.experiment, self.results)
 
     def adopt(self, source: Path, configs: Sequence[Config]) -> bool:
         """Copies in a finished run, if training one of `configs` would only repeat it."""
@@ -103,15 +107,14 @@ def _is_same_run(config: Config, stored: Config, fingerprint: str | None) -> boo
         stored.to_dict()[name] == value for name, value in config.given().items()
     ):
         return False
-    config, data = resolve.load(config)
-    data = resolve.visible(config, data)
+    config, _, data = prepare(config)
     resolved = resolve.resolve(config, data, scaling.fit(data))
     return data.fingerprint() == fingerprint and resolved.to_dict() == stored.to_dict()
 
 
 def _measure(path: str) -> Callable[[Run], dict[str, float]]:
     try:
-        return pkgutil.resolve_name(path)
+        return pkgutil.resolve_name(path).__call__  # which only a callable has
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(
             f"Cannot find the measure {path} ({error}). Use module:function."

@@ -10,10 +10,11 @@ import keras_tuner
 from keras_tuner.src.engine.tuner_utils import SaveBestEpoch
 
 from tf_ssl.data import batches
-from tf_ssl.errors import Diverged, InputError
+from tf_ssl.errors import Diverged
 from tf_ssl.search import space
 from tf_ssl.search.space import Range
-from tf_ssl.settings.config import Config
+from tf_ssl.settings.config import Config, Settings
+from tf_ssl.settings.methods import require_classifier
 from tf_ssl.training import resolve
 from tf_ssl.training.train import build, train
 
@@ -32,14 +33,13 @@ class HyperModel(keras_tuner.HyperModel):
 
     def __init__(
         self,
-        config: Config | Mapping[str, Any] | str,
+        config: Settings,
         data: Any = None,
         ranges: Mapping[str, Sequence[float]] | None = None,
     ) -> None:
         super().__init__()
         self.given, data = resolve.load(config, data)
-        if not self.given.method.classifies:
-            raise InputError(f"A {self.given.model} has no error to lower. Tune a classifier.")
+        require_classifier(self.given.model)
         self.data = replace(data, test=None)
         config = space.with_validation(self.given.replace(test=None), self.data)
         self.visible = resolve.visible(config, self.data)

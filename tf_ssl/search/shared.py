@@ -4,24 +4,21 @@ Its whole state is one file, replaced under a lock. A worker also holds a lock o
 trains, so a running trial that nobody holds is one to resume.
 """
 
-import csv
-import gc
-import io
 import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 import keras
 import yaml
 from filelock import BaseFileLock, FileLock, Timeout
 from keras_tuner.src.engine.trial import Trial
 
-from tf_ssl.errors import Diverged, InputError
-from tf_ssl.files import write_text
+from tf_ssl.errors import Diverged, InputError, refusing
+from tf_ssl.files import require_empty, write_text
 from tf_ssl.isolation import train
+from tf_ssl.predictions import save_csv
 from tf_ssl.search import oracles
 from tf_ssl.search.hypermodel import OBJECTIVE, HyperModel
 
@@ -45,9 +42,6 @@ class Search:
             "ranges": {name: list(bounds) for name, bounds in hypermodel.ranges.items()},
         }
         folder.mkdir(parents=True, exist_ok=True)
-        visible = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
-        if visible and not (folder / STATE).exists():
-            raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
         with self._state():
             pass
 
@@ -67,7 +61,6 @@ class Search:
             finally:
                 lock.release()
             keras.backend.clear_session()
-            gc.collect()
             yield ended
 
     def trials(self) -> list[Trial]:
@@ -108,48 +101,43 @@ class Search:
             if trial.status == "COMPLETED":
                 self.oracle.update_trial(trial.trial_id, {OBJECTIVE.name: error})
             self.oracle.end_trial(trial)
-            self._write_summaries()
         return self.oracle.get_trial(trial.trial_id)
 
     @contextmanager
     def _state(self) -> Iterator[None]:
-        """Brings the oracle up to date, and saves it after the block."""
+        """Brings the oracle up to date, and saves it and its summaries after the block."""
         path = self.folder / STATE
         with FileLock(self.folder / ".search.lock"):
             if path.exists():
                 self._load(path)
+            else:
+                require_empty(self.folder)
             yield
             state = {"identity": self.identity, "oracle": self.oracle.get_state()}
             write_text(path, json.dumps(state))
+            self._write_summaries()
 
     def _load(self, path: Path) -> None:
-        try:
+        with refusing(f"{path} is damaged", "Restore it, or choose another folder"):
             state = json.loads(path.read_bytes())
-            had: dict[str, Any] = dict(state["identity"])
-            names = sorted({*had, *self.identity})
-            changed = [name for name in names if had.get(name) != self.identity.get(name)]
-            if not changed:
-                self.oracle.set_state(state["oracle"])
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{path} is damaged. Restore it, or choose another folder.") from None
-        if changed:
-            raise InputError(
-                f"{self.folder} holds a different search, with other {', '.join(changed)}. "
-                "Choose another folder, or ask for the same search again."
-            )
+            had, asked = state["identity"], self.identity
+            if changed := [n for n in sorted(had | asked) if had.get(n) != asked.get(n)]:
+                raise InputError(
+                    f"{self.folder} holds a different search, with other {', '.join(changed)}. "
+                    "Choose another folder, or ask for the same search again."
+                )
+            self.oracle.set_state(state["oracle"])
 
     def _write_summaries(self) -> None:
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
-        writer.writerow(["trial", "status", "epochs", OBJECTIVE.name, *self.hypermodel.ranges])
+        lines = [["trial", "status", "epochs", OBJECTIVE.name, *self.hypermodel.ranges]]
         for trial in self.trials():
             facts = [number(trial), trial.status.lower(), self.epochs(trial), trial.score]
-            writer.writerow([*facts, *self.values(trial).values()])
-        write_text(self.folder / TABLE, text.getvalue())
+            lines.append([*facts, *self.values(trial).values()])
+        save_csv(self.folder / TABLE, lines)
         if best := self.best():
             settings = self.hypermodel.given.given() | self.values(best)
-            text_of_best = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
-            write_text(self.folder / BEST, text_of_best)
+            text = yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+            write_text(self.folder / BEST, text)
 
 
 def number(trial: Trial) -> int:

@@ -6,26 +6,19 @@ import shlex
 from keras_tuner.src.engine.trial import Trial
 
 from tf_ssl.errors import Diverged
-from tf_ssl.search.hypermodel import HyperModel
 from tf_ssl.search.shared import BEST, Search, number
 
 
 def opening(search: Search) -> str:
     hypermodel = search.hypermodel
     spans = [f"{name} {r.low:.4g} to {r.high:.4g}" for name, r in hypermodel.ranges.items()]
+    trained, scored = len(hypermodel.visible.labelled), hypermodel.config.validation
     ended = len(search.oracle.end_order)
     return (
         f"Searching {', '.join(spans)}, in trials of up to {hypermodel.config.epochs} epochs.\n"
-        + labels(hypermodel)
-        + (f"\nResuming, with {ended} of the trials done." if ended else "")
-    )
-
-
-def labels(hypermodel: HyperModel) -> str:
-    trained, scored = len(hypermodel.visible.labelled), hypermodel.config.validation
-    return (
         f"Tuning uses {trained + scored:,} labels: {trained:,} to train on and {scored:,} "
         "to validate on. It uses no test rows."
+        + (f"\nResuming, with {ended} of the trials done." if ended else "")
     )
 
 
