@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tf_ssl import terminal
+from tf_ssl.settings.methods import require_classifier
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,7 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _export(arguments: argparse.Namespace) -> None:
     from tf_ssl.training import folder
 
-    folder.read_config(arguments.run)  # a wrong folder should not wait for TensorFlow
+    # A wrong folder should not wait for TensorFlow.
+    require_classifier(folder.read_config(arguments.run)[0].model)
     terminal.start_tensorflow()
     from tf_ssl import exporting
     from tf_ssl.training.run import Run

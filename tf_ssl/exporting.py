@@ -1,5 +1,6 @@
 """A classifier as SavedModel, LiteRT or ONNX: float32 "rows" in, "probabilities" out."""
 
+import errno
 import json
 import shutil
 import tempfile
@@ -15,7 +16,7 @@ import tensorflow as tf
 
 from tf_ssl.data.schema import Schema
 from tf_ssl.errors import InputError, unknown
-from tf_ssl.files import write_text, written_whole
+from tf_ssl.files import require_empty, write_text, written_whole
 from tf_ssl.training.run import Run
 
 ABOUT = "about.json"
@@ -41,12 +42,10 @@ def export(run: Run, form: str, folder: str | Path) -> tuple[Path, float]:
         raise unknown("format", form, FORMATS)
     file, needs, write, read = FORMATS[form]
     if missing := [package for package in needs if not find_spec(package)]:
-        raise InputError(
-            f"{form} needs {missing[0]}. In tf_ssl's clone, run: pip install '.[export]'"
-        )
+        raise InputError(f"{form} needs more packages. Run: pip install {' '.join(missing)}")
     folder = Path(folder)
-    if any(folder.glob("[!.]*")) and not (folder / ABOUT).exists():
-        raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
+    if not (folder / ABOUT).exists():
+        require_empty(folder)
 
     about = json.dumps(describe(run.schema), indent=1) + "\n"
     rows = trial_rows(run.schema)
@@ -59,6 +58,7 @@ def export(run: Run, form: str, folder: str | Path) -> tuple[Path, float]:
                 f"The {form} model differs from the Keras model by {gap:.2g}, so it was not "
                 "saved. Use another format."
             )
+        _require_same_about(folder, about, replaced=Path(scratch))
         folder.mkdir(parents=True, exist_ok=True)
         write_text(folder / ABOUT, about)  # first, so that a killed export can be run again
         _copy_files(Path(scratch), folder)
@@ -75,7 +75,11 @@ def describe(schema: Schema) -> dict[str, Any]:
     }
     if schema.is_picture:
         black, white = schema.pixel_range
-        encoding = f"(height, width, channels), grey or RGB, from black {black:g} to {white:g}."
+        encoding = (
+            f"(height, width, channels), grey or RGB, from black {black:g} to {white:g}. Turn a "
+            "picture upright, make transparency white, and resize all of it, without cropping, "
+            "as Pillow's convert('L' or 'RGB').resize((width, height)) does."
+        )
         return about | {"encoding": encoding}
     columns = [
         {"name": column.name, "kind": column.kind, "value": _HOW_TO_ENCODE[column.kind]}
@@ -106,6 +110,17 @@ def trial_rows(schema: Schema, count: int = 64) -> np.ndarray:
     return rows.astype("float32")
 
 
+def _require_same_about(folder: Path, about: str, replaced: Path) -> None:
+    """Another model that stays in the folder must not be left with the wrong class names."""
+    names = {path.name for path in folder.glob("[!.]*")} - {ABOUT}
+    staying = sorted(name for name in names if not (replaced / name).exists())
+    if staying and (folder / ABOUT).read_bytes().split() != about.encode().split():
+        raise InputError(
+            f"{folder} holds {staying[0]}, and its {ABOUT} describes other inputs or classes. "
+            "Choose a new or empty folder."
+        )
+
+
 def _copy_files(source: Path, folder: Path) -> None:
     for path in sorted(source.rglob("*")):
         target = folder / path.relative_to(source)
@@ -126,7 +141,10 @@ def _write_saved_model(model: keras.Model, about: str, path: Path) -> None:
     archive.track(model)
     serve = _serving(model)
     archive.add_endpoint("serve", serve, serve.input_signature)
-    archive.write_out(str(path), verbose=False)
+    try:
+        archive.write_out(str(path), verbose=False)
+    except (tf.errors.ResourceExhaustedError, tf.errors.OutOfRangeError) as error:
+        raise OSError(errno.ENOSPC, f"No room for the model in {path.parent}") from error
 
 
 def _read_saved_model(path: Path, rows: np.ndarray) -> np.ndarray:

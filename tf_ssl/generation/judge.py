@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from tf_ssl.data import batches, scaling, sources
 from tf_ssl.data.dataset import Dataset
-from tf_ssl.errors import InputError
+from tf_ssl.errors import InputError, refusing
 from tf_ssl.files import written_whole
 from tf_ssl.settings.config import Config
 from tf_ssl.training.run import in_batches
@@ -74,11 +74,9 @@ def load_or_train(path: Path, data: Dataset) -> keras.Model:
         path.parent.mkdir(parents=True, exist_ok=True)
         with written_whole(path) as partial:
             judge.save(partial)
-    try:
+    with refusing(f"{path} is not a judge", "Give another name, to train one"):
         judge = keras.saving.load_model(path)
         found = (judge.get_layer("features").input_shape[1:], judge.get_layer("logits").units)
-    except (ValueError, TypeError, OSError, KeyError, AttributeError):
-        raise InputError(f"{path} is not a judge. Give another name, to train one.") from None
     if found != (data.schema.shape, len(data.schema.classes)):
         raise InputError(f"{path} judges other data. Give another name, to train one.")
     return judge

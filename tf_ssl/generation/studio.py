@@ -1,5 +1,6 @@
 """The files that `generate` can add to a run's folder."""
 
+import io
 import json
 import re
 from collections.abc import Sequence
@@ -74,8 +75,10 @@ class Studio:
         sampler, data, path = Sampler(self.run), self.data, self.folder / "features.npy"
         if data.validation:
             data = resolve.load(self.run.config, self.source)[1]
+        content = io.BytesIO()  # NumPy's own error would not say that the disk is full
+        np.save(content, sampler.encode(data.x, sampler.one_hot(data.y)))
         with written_whole(path) as partial:
-            np.save(partial, sampler.encode(data.x, sampler.one_hot(data.y)))
+            partial.write_bytes(content.getbuffer())
         return f"Saved {path}"
 
     def judge(self, file: Path | None = None) -> str:
