@@ -111,9 +111,16 @@ def test_a_row_is_predicted_alike_alone_and_with_columns_reordered(home):
     assert alone.confidence == pytest.approx(expected.confidence[7], abs=2e-6)
 
 
-def test_predict_copes_with_an_unseen_category(home):
+def test_predict_copes_with_an_unseen_category_and_says_so(home, capsys):
     table = labelled_by(home, plants()[0].head(5).assign(soil="peat"))
     assert table.confidence.between(1 / 3, 1).all()
+    assert "In 5 of 5 rows, 'soil' holds none of" in capsys.readouterr().err
+
+
+def test_predict_writes_utf_8_in_any_locale(home):
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "ascii")) as printed:
+        assert predict.main([f"{home}/run", f"{home}/plants.csv"]) == 0
+    assert printed.buffer.getvalue() == (home / "run/predictions.csv").read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -131,10 +138,12 @@ def test_predict_names_the_fault_and_keeps_the_old_file(home, capsys, change, ca
     assert (home / "old.csv").read_text() == "old"
 
 
-def test_predict_does_not_overwrite_its_source(home):
-    before = (home / "plants.csv").read_bytes()
-    assert predict.main([f"{home}/run", f"{home}/plants.csv", "--out", f"{home}/plants.csv"]) == 2
-    assert (home / "plants.csv").read_bytes() == before
+@pytest.mark.parametrize("out", ["copy.csv", "plants.csv", "run/history.csv", "run/model.keras"])
+def test_predict_overwrites_neither_its_source_nor_the_run_and_its_data(home, out):
+    shutil.copy(home / "plants.csv", home / "copy.csv")
+    before = (home / out).read_bytes()
+    assert predict.main([f"{home}/run", f"{home}/copy.csv", "--out", f"{home}/{out}"]) == 2
+    assert (home / out).read_bytes() == before
 
 
 def test_nan_never_becomes_a_label(home):
@@ -269,7 +278,7 @@ def test_export_leaves_a_folder_of_other_files_alone(home):
         exporting.export(Run.open(home / "run"), "savedmodel", home)
 
 
-def test_bad_input_exits_2_with_its_cause_before_tensorflow_loads(tmp_path):
+def test_bad_input_exits_2_with_its_cause_before_tensorflow_loads(home, tmp_path):
     frame = plants()[0]
     (tmp_path / "empty.csv").touch()
     frame.to_csv(tmp_path / "plants.csv")
@@ -288,10 +297,14 @@ def test_bad_input_exits_2_with_its_cause_before_tensorflow_loads(tmp_path):
         "pictures": "torn.png",
         "huge.csv --target species": "past the limit",
         "plant.csv": "Did you mean plants.csv",
+        "plants.csv --target species --labels 71": "between 3 and 70",
     }
+    causes = {f"fit --data {call}": cause for call, cause in causes.items()}
+    causes["predict run empty.csv"] = "is empty"
+    (tmp_path / "run").symlink_to(home / "run")
     script = (
-        "import sys; from tf_ssl.fit import main\n"
-        "assert all(main(['--data', *call.split()]) == 2 for call in sys.argv[1:])\n"
+        "import sys; from tf_ssl.__main__ import main\n"
+        "assert all(main(call.split()) == 2 for call in sys.argv[1:])\n"
         "assert 'tensorflow' not in sys.modules"
     )
     done = subprocess.run(

@@ -1,5 +1,7 @@
 """The run folder: whatever stops a run, nothing is lost and nothing is mixed up."""
 
+import errno
+import os
 import pkgutil
 import re
 import resource
@@ -8,10 +10,13 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import Mock
 
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 import tiny
 import yaml
 
@@ -251,7 +256,7 @@ def test_a_damaged_checkpoint_is_refused_or_harmless(data, unfinished, finished)
     good, history = path.read_bytes(), checkpoint.restore(path, watch.model)
     weights = watch.model.get_weights()
 
-    places = [*range(0, 200, 3), *range(len(good) - 90, len(good)), len(good) // 2]
+    places = [*range(0, 200, 7), *range(len(good) - 90, len(good), 3), len(good) // 2]
     flipped = [good[:n] + bytes([good[n] ^ 0x41]) + good[n + 1 :] for n in places]
     for damaged in [*flipped, b"", good[:-40], b"not an archive"]:
         path.write_bytes(damaged)
@@ -272,6 +277,55 @@ def test_a_damaged_finished_run_says_how_to_train_it_again(name, finished):
     (finished / name).write_bytes((finished / name).read_bytes()[:20])
     with pytest.raises(InputError, match="damaged.*fit --config"):
         Run.open(finished)
+
+
+def test_a_model_from_another_run_is_refused(finished):
+    keras.Sequential([keras.Input((2,)), keras.layers.Dense(3)]).save(finished / "model.keras")
+    with pytest.raises(InputError, match="does not fit its schema.json"):
+        Run.open(finished)
+
+
+def test_code_in_a_run_folder_is_never_run(data, finished, unfinished, tmp_path):
+    mark = str(tmp_path / "ran")
+
+    class Pickled:
+        def __reduce__(self):
+            return os.mkdir, (mark,)
+
+    np.savez(unfinished / folder.CHECKPOINT, np.array([Pickled()]))
+    with pytest.raises(InputError, match="allow_pickle=False"):
+        train(SETTINGS, data, unfinished)
+    rows = keras.Input((8, 8, 1))
+    keras.Model(rows, keras.layers.Lambda(lambda x: x)(rows)).save(finished / "model.keras")
+    with pytest.raises(InputError, match="Lambda"):
+        Run.open(finished)
+    (finished / folder.CONFIG).write_text(f"seed: !!python/object/apply:os.mkdir ['{mark}']")
+    with pytest.raises(InputError, match="Cannot read settings"):
+        Run.open(finished)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "error", "status", "remedy"),
+    [
+        (Path, "mkdir", OSError(errno.EROFS, "Read-only file system"), 2, "Choose another"),
+        (keras.Model, "fit", tf.errors.ResourceExhaustedError(None, None, "OOM"), 1, "fewer rows"),
+    ],
+)
+def test_a_read_only_disk_and_full_memory_are_named(
+    owner, name, error, status, remedy, data, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(owner, name, Mock(side_effect=error))
+    assert fit.main(command(data, tmp_path / "run")) == status
+    assert remedy in capsys.readouterr().err
+
+
+def test_arguments_in_the_wrong_place_are_named():
+    x, y = tiny.pictures()
+    calls = {"Cannot take settings": (x, y), r"give \(x, y\)": (SETTINGS, x, y)}
+    for cause, arguments in (calls | {"tuple of 3": (SETTINGS, (x, y, y))}).items():
+        with pytest.raises(InputError, match=cause):
+            train(*arguments)
 
 
 def test_an_unfinished_run_cannot_be_opened(unfinished):

@@ -5,6 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tiny
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tf_ssl import terminal
 from tf_ssl.data import scaling, sources
@@ -170,6 +173,32 @@ def test_set_reads_values_as_people_write_them(assignment, expected):
 def test_a_bad_value_is_refused_by_name(assignment):
     with pytest.raises(InputError, match=assignment.partition("=")[0]):
         from_command_line("--set", assignment)
+
+
+values_as_typed = st.recursive(
+    st.none() | st.booleans() | st.integers(-2, 2**70) | st.floats() | st.text("a1. ", max_size=3),
+    lambda inner: st.lists(inner, max_size=3),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(list(METHODS)), st.data(), values_as_typed)
+def test_any_value_is_refused_by_name_or_survives_its_yaml(model, data, value):
+    name = data.draw(st.sampled_from(Config(model=model).names()[1:]))
+    try:
+        config = Config(model=model, **{name: value})
+    except InputError as error:
+        assert name in str(error)
+    else:
+        assert Config(**yaml.safe_load(yaml.safe_dump(config.given()))) == config
+
+
+@pytest.mark.parametrize("text", ["", "a,b", "seed: 2020-13-45", "#" * 1_000_001], ids=len)
+def test_a_bad_settings_file_is_refused_by_name(text, tmp_path):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(InputError, match="mine.yaml"):
+        from_command_line("--config", str(tmp_path / "mine.yaml"))
 
 
 def test_a_mistyped_preset_gets_a_suggestion():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from tf_ssl.data import archives, limits, sources, summary
+from tf_ssl.data import archives, cells, limits, sources, summary
 from tf_ssl.data.schema import Schema
 from tf_ssl.errors import InputError
 
@@ -46,8 +46,8 @@ def with_labels(labels):
     return "size,kind\n" + "".join(f"{row * row},{name}\n" for row, name in enumerate(labels))
 
 
-def with_cells(cells, separator=","):
-    return f"size{separator}kind\n" + "".join(f"{cell}{separator}a\n" for cell in cells)
+def with_cells(texts, separator=","):
+    return f"size{separator}kind\n" + "".join(f"{cell}{separator}a\n" for cell in texts)
 
 
 def save_picture(path, colour, mode="L", size=(6, 4), **options):
@@ -216,6 +216,24 @@ def test_ids_constants_and_free_text_are_left_out_by_name():
     assert_array_equal(sources.encode(frame.to_numpy(), data.schema), data.x)
 
 
+def test_a_column_that_only_labelled_rows_have_is_left_out():
+    y = pd.Series(["a", "b"] * 5 + [None] * 10, name="kind")
+    frame = pd.DataFrame({"size": np.arange(20) % 7, "remark": y.map({"a": "tall", "b": "short"})})
+    data = sources.from_memory(frame, y)
+    assert [column.name for column in data.schema.columns] == ["size"]
+    assert "'remark': blank wherever the label is" in summary.describe(data)
+    with pytest.raises(InputError, match="still hold their labels, in 'kind'"):
+        sources.from_memory(frame.assign(kind=y), y)
+
+
+@given(st.lists(st.text("019.e+-n a", max_size=4), min_size=1, max_size=2))
+def test_the_quick_way_with_numbers_agrees_with_the_general_one(texts):
+    column = pd.Series([*texts, "", "1e3"], dtype="string")
+    if (quickly := cells.plain_numbers(column, ".")) is not None:
+        text, rows = cells.spellings(column)
+        assert_array_equal(quickly, cells.numbers(text, ".", "size")[rows])
+
+
 def test_none_and_na_stay_distinct_categories(read_text):
     data = read_text(with_cells(["NA", "EU", "", "None", "NA", "EU"]))
     assert_array_equal(data.x[:, 0], [1, 0, np.nan, 2, 1, 0])
@@ -290,6 +308,7 @@ def test_labels_in_memory(labels, classes):
         (with_cells(["2024-02-01", "2024-02-30"]), "Row 1 .* not a date"),
         (with_labels([0.5, 1.25, 7.5]), "continuous"),
         (with_labels(range(1000, 9000, 100)), "continuous"),
+        (with_labels(range(21)), "a label of its own"),
         (with_labels(["a", "a", ""]), "one class only, 'a'"),
         (with_labels(["", "NA"]), "no labels. Fill in 'kind'"),
     ],

@@ -31,7 +31,8 @@ def _predict(arguments: argparse.Namespace) -> None:
     # Everything is checked and read first, so that no fault waits for TensorFlow.
     config, _ = folder.read_config(arguments.run)
     require_classifier(config.model)
-    out = arguments.out and _writable(arguments.out, [arguments.source, config.data, config.test])
+    originals = [arguments.source, arguments.run / folder.HISTORY, config.data, config.test]
+    out = arguments.out and _writable(arguments.out, originals)
     data = sources.read_inputs(arguments.source, folder.read_schema(arguments.run))
     terminal.start_tensorflow()
     from tf_ssl import predictions

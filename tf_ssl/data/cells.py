@@ -5,6 +5,8 @@ import unicodedata
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
 from tf_ssl.errors import InputError
 
@@ -60,6 +62,17 @@ def decimal_mark(frame: pd.DataFrame, usual: str | None) -> str | None:
     point, comma = (_matches(text, _NUMBER[mark]) for mark in ".,")
     shown = [mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()]
     return shown[0] if len(shown) == 1 else usual
+
+
+def plain_numbers(column: pd.Series, mark: str | None) -> np.ndarray | None:
+    """The usual column in one step, or None unless each cell is blank or like 1.5."""
+    if mark != "." or not isinstance(column.dtype, pd.StringDtype):
+        return None
+    text = pa.array(column)
+    try:
+        return np.asarray(compute.if_else(compute.equal(text, ""), None, text).cast("float64"))
+    except pa.ArrowInvalid:
+        return None
 
 
 def numbers(text: pd.Series, mark: str | None, column: str) -> np.ndarray:

@@ -137,6 +137,8 @@ def _learn_column(name: str, column: pd.Series, mark: str | None, notes: list[st
         return _learn_numbers(name, _numbers(column, mark, "boolean"), "boolean")
     if _holds_numbers(column):
         return _learn_numbers(name, _numbers(column, mark, "number"), "number")
+    if (plain := cells.plain_numbers(column, mark)) is not None:
+        return _learn_numbers(name, plain, "number")
     text, rows = cells.spellings(column)
     if not isinstance(column.dtype, pd.CategoricalDtype):
         present = ~text.isin(cells.NO_VALUE).to_numpy(bool)
@@ -220,6 +222,8 @@ def _numbers(column: pd.Series, mark: str | None, kind: str) -> np.ndarray:
         column = column.dt.total_seconds()
     if _holds_numbers(column):
         return column.to_numpy(np.float64, na_value=np.nan)
+    if (plain := cells.plain_numbers(column, mark)) is not None:
+        return plain
     text, rows = cells.spellings(column)
     values = cells.numbers(text, mark, column.name)
     if kind == "boolean":

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,10 @@ def learn(part: Part, target: str | None = None) -> Dataset:
     name = getattr(part.labels, "name", None) if target is not None else None  # as the file has it
     # Labels come first, so that a wrong target is reported before the slow part.
     found = None if part.labels is None else labels.learn(part.labels, typed=name is not None)
-    data = _learn_table(part.x) if isinstance(part.x, tables.Table) else _learn_array(part.x)
+    if isinstance(part.x, tables.Table):
+        data = _learn_table(part.x, None if found is None else found.y)
+    else:
+        data = _learn_array(part.x)
     if found is None:
         return data
     schema = replace(data.schema, classes=found.classes, target=name)
@@ -38,12 +42,23 @@ def follow(part: Part, schema: Schema) -> Dataset:
     return _labelled(data, labels.encode(part.labels, schema.classes))
 
 
-def _learn_table(table: tables.Table) -> Dataset:
+def _learn_table(table: tables.Table, y: np.ndarray | None) -> Dataset:
     inputs, notes = columns.learn(table)
     x = columns.encode(table, inputs)
+    if y is not None and len(y) == len(x) and (gone := _come_with_labels(x, y)).any():
+        names = list(dict.fromkeys(column.name for column in compress(inputs, gone)))
+        notes += (f"Left out {listed(names)}: blank wherever the label is.",)
+        x, inputs = x[:, ~gone], tuple(compress(inputs, ~gone))
     header = tuple(table.frame.columns)
     schema = Schema((), (len(inputs),), inputs, header, offsets=arrays.offsets(x))
     return _unlabelled(arrays.flat_inputs(x, schema), schema, notes=table.notes + notes)
+
+
+def _come_with_labels(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Columns such as a labeller's remark, which would flatter the estimate and help no row."""
+    blank, known = np.isnan(x), y != UNLABELLED
+    found = blank[~known].all(axis=0) & (2 * blank[known].sum(axis=0) < known.sum())
+    return found & (np.sum(~known) >= 10) & ~found.all()
 
 
 def _learn_array(rows: np.ndarray | pictures.Files) -> Dataset:

@@ -44,6 +44,8 @@ def learn(values: Any, typed: bool = False) -> Labels:
     index = {name: place for place, name in enumerate(classes)}
     y = np.array([index.get(name, UNLABELLED) for name in names], np.int32)[rows]
     _refuse_measurements(classes, int(np.sum(y != UNLABELLED)), typed)
+    if typed and len(classes) == len(y) > 20:
+        raise InputError("Every row has a label of its own, as ids do. Choose a column of classes.")
     return Labels(classes, y, tuple(notes))
 
 

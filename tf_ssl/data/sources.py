@@ -46,7 +46,9 @@ def from_memory(
         if y is not None:
             raise InputError("A tf.data.Dataset brings its own labels. Leave y out.")
         x, y = memory.drain(x)
-    rows = memory.rows(x)
+    rows, name = memory.rows(x), getattr(y, "name", None)
+    if isinstance(name, str) and name in getattr(x, "columns", ()):
+        raise InputError(f"The rows still hold their labels, in {name!r}. Drop that column.")
     if y is None and isinstance(rows, tables.Table):
         data = inputs.learn(columns.take_target(rows, target, "the table"), target)
     else:
@@ -66,7 +68,9 @@ def read_inputs(source: str | Path, schema: Schema) -> Dataset:
 
 
 def encode(x: Any, schema: Schema) -> np.ndarray:
-    """A model's inputs from an array, a data frame, a tensor or a tf.data.Dataset."""
+    """A model's inputs from an array, a data frame, a tensor, a tf.data.Dataset or a path."""
+    if isinstance(x, str | Path):
+        return read_inputs(x, schema).x
     if memory.is_stream(x):
         x = memory.drain(x, schema.shape).x
     return inputs.follow(Part(memory.rows(x)), schema).x
@@ -92,7 +96,7 @@ def require_classes(dataset: Dataset) -> None:
         shown = header if len(header) <= 40 else (header[0], "...", header[-1])
         remedy = f"Name the column of classes with --target. The columns: {', '.join(shown)}."
     else:
-        remedy = "Label a few rows of each class, in an array called y."
+        remedy = "Label a few rows of each class, and give (x, y), or an NPZ file with x and y."
     raise InputError(f"The data has no labels. {remedy}")
 
 

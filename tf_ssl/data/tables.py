@@ -166,8 +166,10 @@ def _decoded(path: Path) -> tuple[str, list[str]]:
         raise InputError(f"{path} holds NUL bytes, so it is not plain text. Please {remedy}.")
     if encoding.startswith("utf") and not found.contains_replacement_characters:
         return text, []
-    example = re.search(r"\w{0,20}[^\0-\x7f]+\w{0,20}", text)
-    if encoding != "cp1252" or _GARBLED.search(text) or not example:
+    first = re.search(r"[^\0-\x7f]", text)
+    sample = text[max(first.start() - 20, 0) : first.start() + 1_000_000] if first else ""
+    example = re.search(r"\w*[^\0-\x7f]+\w{0,20}", sample)
+    if encoding != "cp1252" or not example or _GARBLED.search(sample):
         raise InputError(
             f"{path} is neither Unicode nor Western European text, and does not say which encoding "
             f"it has. Please {remedy}."

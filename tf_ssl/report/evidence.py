@@ -20,7 +20,7 @@ from tf_ssl.training.run import Run, in_batches
 FEWEST_ROWS = 20  # on fewer, a 95% interval is some 40 points wide
 ENOUGH_ROWS, MOST_ROWS = 500, 5000  # to hold out at once
 FOLDS = 3
-FEWEST_STEPS = 500  # that a copy's schedule is shortened to
+FEWEST_STEPS = 300  # that a copy's schedule is shortened to
 
 Source = Literal["test", "validation", "hidden", "held out", "folds"]
 

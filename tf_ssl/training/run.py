@@ -39,7 +39,7 @@ class Run:
         return self.models["model"]
 
     def predict_proba(self, x: Any) -> np.ndarray:
-        """(rows, classes), in the order of `schema.classes`, for an array or a data frame."""
+        """(rows, classes), in the order of `schema.classes`, for rows or a file of them."""
         self.require_classifier()
         return self.probabilities(sources.encode(x, self.schema))
 
@@ -76,11 +76,15 @@ class Run:
         config, _ = run_folder.read_config(folder)
         schema = run_folder.read_schema(folder)
         with run_folder.reading(folder):
-            metrics = json.loads((folder / run_folder.METRICS).read_bytes())
+            metrics = dict(json.loads((folder / run_folder.METRICS).read_bytes()))
             rows = csv.DictReader((folder / run_folder.HISTORY).read_text().splitlines())
             history = [{name: json.loads(v) for name, v in row.items() if v} for row in rows]
             names = {"model", *(path.stem for path in folder.glob("[!.]*.keras"))}
             models = {n: keras.saving.load_model(folder / f"{n}.keras") for n in sorted(names)}
+            ends = [(None, *schema.shape), (None, len(schema.classes))]
+            model = models["model"]
+            if config.method.classifies and [model.input_shape, model.output_shape] != ends:
+                raise ValueError(f"its model does not fit its {run_folder.SCHEMA}")
         return cls(config, schema, models, metrics, history, folder)
 
 
