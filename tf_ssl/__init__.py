@@ -10,9 +10,13 @@ __version__ = "0.1.0"
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 # Otherwise TensorFlow claims all of a GPU's memory at once.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-# XLA's newer CPU emitters give a step that is no faster, and need 400 MB more to compile it.
+# Otherwise a step's scratch memory goes back to the system, and the next step faults it in again.
+os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+# Neither speeds up a step on a CPU. The emitters cost 400 MB to compile it, and unrolling seconds.
 os.environ.setdefault(
-    "XLA_FLAGS", "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true"
+    "XLA_FLAGS",
+    "--xla_backend_extra_options="
+    "xla_cpu_disable_new_fusion_emitters=true,xla_cpu_disable_loop_unrolling=true",
 )
 
 # Imported on first use, so that `--help` does not wait for TensorFlow.
