@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 from unittest import mock
 
+import keras
 import tensorflow as tf
 
 from benchmarks import products
@@ -15,6 +16,7 @@ from benchmarks.timing import OURS, Race, turn_of
 from tf_ssl import models
 from tf_ssl.data.batches import Batch, batches
 from tf_ssl.data.dataset import Dataset
+from tf_ssl.models.adam import Adam
 from tf_ssl.noise import Noise
 from tf_ssl.settings.methods import METHODS
 
@@ -86,10 +88,13 @@ def against_floor(
 
 
 def baseline(model: models.Model, like: Batch) -> Callable[[Batch], dict[str, tf.Tensor]]:
-    """The model's own step, as a plain tf.function that draws with tf.random.normal."""
+    """The model's own step, as a plain tf.function with tf.random.normal and Keras's Adam."""
 
     def normal(self: Noise, shape: Any, sigma: float = 1.0) -> tf.Tensor:
         return tf.random.normal(shape, stddev=sigma)
 
-    with mock.patch.object(Noise, "normal", normal):
+    with (
+        mock.patch.object(Noise, "normal", normal),
+        mock.patch.object(Adam, "update_step", keras.optimizers.Adam.update_step),
+    ):
         return tf.function(model.train_step, autograph=False).get_concrete_function(like)

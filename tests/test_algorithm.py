@@ -13,6 +13,7 @@ import tiny
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tf_ssl.layers import architectures
+from tf_ssl.models import ladder
 from tf_ssl.noise import Noise
 
 # Odd sides, so that pooling leaves out a row and a column.
@@ -171,6 +172,15 @@ def test_only_one_clean_pass_moves_the_running_moments(name, encoder):
     for layer, rung in enumerate(model.encoder.rungs, start=1):
         assert rung.batches_seen.numpy() == 1
         assert_allclose(rung.moving_moments, clean.moments[layer], rtol=1e-4, atol=1e-5)
+
+
+def test_the_labels_alone_give_the_running_moments_of_a_supervised_model(monkeypatch):
+    monkeypatch.setattr(ladder, "TRACKED_ROWS", 4)
+    batch = tiny.batch()._replace(unlabelled=None)
+    for moments, rows in (("own", 4), ("clean", 6)):
+        model = network("supervised", "dense", labelled_moments=moments)
+        _, tracked = model.objective(batch, Noise.at(0))
+        assert_array_equal(tracked.logits, model.encoder.run(batch.labelled[:rows]).logits)
 
 
 @both_encoders

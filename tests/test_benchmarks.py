@@ -82,11 +82,12 @@ def test_the_convolutions_have_the_shapes_of_the_networks():
         assert result.shape == (*shapes, product.map.kernel)[KINDS.index(product.kind)]
 
 
-def test_the_baseline_draws_with_tensorflows_generator():
+def test_the_baseline_uses_the_stock_generator_and_optimiser():
     model = tiny.network(widths=[4])
     model.compile()
     kinds = Counter(op.type for op in steps.baseline(model, tiny.batch()).graph.get_operations())
     assert kinds["RandomStandardNormal"] == 2 * 3  # S and U, at the input and two layers
+    assert "ResourceApplyAdam" not in kinds
 
 
 def test_contenders_alternate_and_their_first_turns_do_not_count(monkeypatch):

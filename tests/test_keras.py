@@ -1,6 +1,7 @@
 """The models as plain Keras: compile, fit, callbacks, evaluate, predict, save."""
 
 import random
+import resource
 
 import keras
 import numpy as np
@@ -88,6 +89,31 @@ def test_every_step_gets_new_noise():
         model.reset_metrics()
         losses.add(float(model.train_step(tiny.batch())["loss"]))
     assert len(losses) == 3
+
+
+def test_the_default_optimiser_takes_the_steps_of_keras_adam():
+    ours = tiny.network(learning_rate=0.1, beta_1=0.5).new_optimizer()
+    stock = keras.optimizers.Adam.from_config(ours.get_config())
+    weights = [keras.Variable(np.ones(4, "f4")) for _ in range(2)]
+    for gradient in np.random.default_rng(0).normal(size=(5, 4)) * [
+        1,
+        1e-8,
+        1e4,
+        0,
+    ]:  # the second is as small as ε
+        for optimizer, weight in zip((ours, stock), weights, strict=True):
+            optimizer.apply([keras.ops.cast(gradient, "float32")], [weight])
+    assert_allclose(weights[0].numpy(), weights[1].numpy(), atol=1e-5)
+    assert np.abs(weights[0].numpy()[:3] - 1).min() > 1e-3
+
+
+def test_large_buffers_are_reused_instead_of_faulted_in_again():
+    def page_faults():
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        keras.ops.ones((4096, 4096))  # past the size that the C library would keep
+        return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+    assert min(page_faults() for _ in range(3)) < 16
 
 
 def test_the_rate_is_constant_and_then_falls_linearly_to_zero():

@@ -8,7 +8,7 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import special, stats
 
 from tf_ssl.noise import Noise, corrupt
 
@@ -30,8 +30,11 @@ def test_normal_draws_are_normal(seed, step, sigma):
     assert draws.std() == pytest.approx(sigma, rel=0.02)
 
 
-def test_the_tails_are_there_and_finite():
-    draws = np.abs(Noise.at(0).normal((2_000_000,)))
+def test_normal_draws_are_the_quantiles_of_uniform_ones_far_into_the_tails():
+    noise, shape = Noise.at(0), (2_000_000,)
+    draws = noise.normal(shape).numpy()
+    assert np.abs(draws - special.ndtri(noise.uniform(shape))).max() < 2e-4
+    draws = np.abs(draws)
     assert 4.4 < draws.max() < 6
     assert np.mean(draws > 3) == pytest.approx(2 * stats.norm.sf(3), rel=0.07)
 

@@ -6,6 +6,7 @@ the compiled program, on any device, with no state to checkpoint.
 """
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +14,8 @@ import numpy as np
 import tensorflow as tf
 
 _GOLDEN = np.uint32(0x9E3779B9)  # 2³² / φ, which spreads consecutive counters evenly
+# A polynomial P, fitted so that x·P(−log(1 − x²)) is within 2e-4 of √2 erfinv(x), and far cheaper.
+_QUANTILE = [-1.498e-8, 1.217e-6, -4.032e-5, 6.9728e-4, -6.4461e-3, 0.021799, 0.32406, 1.25413]
 
 
 def _mix(bits: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
@@ -21,6 +24,32 @@ def _mix(bits: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
         bits += key
         bits = (bits ^ tf.bitwise.right_shift(bits, np.uint32(shift))) * np.uint32(multiplier)
     return bits ^ tf.bitwise.right_shift(bits, np.uint32(16))
+
+
+# A step draws dozens of times. Tracing each draw's operations afresh would delay the first step.
+_traced_once = tf.function(
+    input_signature=[tf.TensorSpec((), tf.uint32), tf.TensorSpec([None], tf.int32)], autograph=False
+)
+
+
+@_traced_once
+def _bits(key: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
+    rows, width = tf.reduce_prod(shape[:-1]), tf.reduce_prod(shape[-1:])
+    # From two short ranges and the key: TensorFlow would store one long range as a constant.
+    starts = tf.cast(tf.range(rows) * width, tf.uint32) * _GOLDEN + key
+    return _mix(starts[:, None] + tf.cast(tf.range(width), tf.uint32) * _GOLDEN, key)
+
+
+@_traced_once
+def _uniform(key: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
+    steps = tf.cast(tf.bitwise.right_shift(_bits(key, shape), np.uint32(9)), tf.int32)
+    return (tf.cast(steps, tf.float32) + 0.5) / 2**23
+
+
+@_traced_once
+def _normal(key: tf.Tensor, shape: tf.Tensor) -> tf.Tensor:
+    x = 2 * _uniform(key, shape) - 1
+    return x * tf.math.polyval(_QUANTILE, -tf.math.log((1 - x) * (1 + x)))
 
 
 @dataclass(frozen=True)
@@ -41,21 +70,18 @@ class Noise:
         return replace(self, path=zlib.crc32(f"/{name}".encode(), self.path))
 
     def bits(self, shape: Any) -> tf.Tensor:
-        key = self.key + np.uint32(self.path)
-        shape = tf.convert_to_tensor(shape, tf.int32)
-        rows, width = tf.reduce_prod(shape[:-1]), tf.reduce_prod(shape[-1:])
-        # From two short ranges and the key: TensorFlow would store one long range as a constant.
-        starts = tf.cast(tf.range(rows) * width, tf.uint32) * _GOLDEN + key
-        counter = starts[:, None] + tf.cast(tf.range(width), tf.uint32) * _GOLDEN
-        return tf.reshape(_mix(counter, key), shape)
+        return self._draw(_bits, shape)
 
     def uniform(self, shape: Any, low: float = 0.0, high: float = 1.0) -> tf.Tensor:
         """Uniform on the open interval (low, high)."""
-        steps = tf.cast(tf.bitwise.right_shift(self.bits(shape), np.uint32(9)), tf.int32)
-        return (tf.cast(steps, tf.float32) + 0.5) * ((high - low) / 2**23) + low
+        return self._draw(_uniform, shape) * (high - low) + low
 
     def normal(self, shape: Any, sigma: float = 1.0) -> tf.Tensor:
-        return tf.math.erfinv(self.uniform(shape, -1.0, 1.0)) * (sigma * 2**0.5)
+        return self._draw(_normal, shape) * sigma
+
+    def _draw(self, kind: Callable[..., tf.Tensor], shape: Any) -> tf.Tensor:
+        shape = tf.convert_to_tensor(shape, tf.int32)
+        return tf.reshape(kind(self.key + np.uint32(self.path), shape), shape)
 
 
 def corrupt(x: tf.Tensor, sigma: float, noise: Noise | None) -> tf.Tensor:

@@ -15,7 +15,10 @@ class Moments(NamedTuple):
 
 def batch_moments(a: tf.Tensor) -> Moments:
     """Per unit or channel, over every other axis."""
-    return Moments(*tf.nn.moments(a, axes=list(range(len(a.shape) - 1))))
+    axes = list(range(len(a.shape) - 1))
+    mean = tf.reduce_mean(a, axes)
+    # As tf.nn.moments, in fewer operations to trace. The variance's slope in the mean is zero.
+    return Moments(mean, tf.reduce_mean(tf.square(a - tf.stop_gradient(mean)), axes))
 
 
 def normalise(a: tf.Tensor, moments: Moments | None = None) -> tf.Tensor:

@@ -14,6 +14,7 @@ from tf_ssl.data.dataset import Dataset
 from tf_ssl.data.schema import Schema
 from tf_ssl.errors import InputError
 from tf_ssl.models import replicas
+from tf_ssl.models.adam import Adam
 from tf_ssl.noise import Noise
 from tf_ssl.settings.config import Config
 
@@ -107,7 +108,7 @@ class Model(keras.Model):
         rate = self.config.learning_rate
         if self.steps is not None:
             rate = LateDecay(rate, self.steps, self.config.decay)
-        return keras.optimizers.Adam(rate, self.config.beta_1, epsilon=1e-8)
+        return Adam(rate, self.config.beta_1, epsilon=1e-8)
 
     def compile(self, optimizer: Any = None, **kwargs: Any) -> None:
         """As in Keras, but with the settings' optimiser by default, and XLA on a CPU too."""

@@ -18,6 +18,8 @@ from tf_ssl.models.classifier import Classifier
 from tf_ssl.noise import Noise, corrupt
 from tf_ssl.settings.methods import Sites, layers_at
 
+TRACKED_ROWS = 64  # enough for a clean pass that serves only the running moments
+
 
 @keras.saving.register_keras_serializable("tf_ssl")
 class LadderNetwork(Classifier):
@@ -35,35 +37,31 @@ class LadderNetwork(Classifier):
         """The weighted loss terms, and the clean pass that the running moments should follow."""
         config, encoder = self.config, self.encoder
         s = self.view(batch.labelled, noise["view S"])
-        u = self.view(batch.unlabelled, noise["view U"])
-
-        clean_s, clean_u = encoder.run(s), encoder.run(u)
-        held = clean_s.moments if config.labelled_moments == "clean" else None
+        held = encoder.run(s).moments if config.labelled_moments == "clean" else None
         noisy_s = encoder.run(self.universal(s), noise["S"], held)
-        noisy_u = encoder.run(self.universal(u), noise["U"])
+        terms = {"classification": costs.cross_entropy(batch.labels, noisy_s.logits)}  # Eq. 3.2
+        if config.at_epsilon:
+            terms["adversarial"] = config.alpha * self.adversarial_cost(noisy_s, batch.labels)
+        if not self.reads_unlabelled:
+            return terms, encoder.run(s if held else s[:TRACKED_ROWS])
+
+        u = self.view(batch.unlabelled, noise["view U"])
+        clean_u, noisy_u = encoder.run(u), encoder.run(self.universal(u), noise["U"])
         for layer, epsilon in self.noise_sites.items():  # LVAN
             r = epsilon * self.direction(noisy_u, layer, noise["direction"][layer])
             noisy_u = encoder.resume(noisy_u, layer, r)
-
-        terms = {"classification": costs.cross_entropy(batch.labels, noisy_s.logits)}  # Eq. 3.2
         if self.lambdas:
             terms["denoising"] = self.denoising_cost(clean_u, noisy_u)
         if self.cost_sites:  # VAT and LVAC
             terms["virtual_adversarial"] = config.alpha * self.smoothness_cost(noisy_u, noise)
-        if config.at_epsilon:
-            terms["adversarial"] = config.alpha * self.adversarial_cost(noisy_s, batch.labels)
         if config.entropy:
             terms["entropy"] = config.entropy * costs.entropy(noisy_u.logits)
         if self.regulariser:
             other = self.view(batch.unlabelled, noise["other view"])
             step = Step(encoder, clean_u, noisy_u, other, batch.rows, noise["regulariser"])
             terms["regulariser"] = self.regulariser_weight() * self.regulariser.cost(step)
-
-        if self.lambdas.keys() - {0}:  # the clean pass over U has been paid for
-            return terms, clean_u
-        if self.noise_sites or terms.keys() - {"classification", "adversarial"}:
-            return terms, encoder.run(u[:64])  # a sample of U will do for a running mean
-        return terms, clean_s
+        paid_for = self.lambdas.keys() - {0}  # a cost above the input needs the whole clean pass
+        return terms, clean_u if paid_for else encoder.run(u[:TRACKED_ROWS])
 
     def denoising_cost(self, clean: Pass, corrupted: Pass) -> tf.Tensor:
         """Eq. 3.3. Gradients flow through the clean targets and moments too."""
@@ -157,7 +155,10 @@ class LadderNetwork(Classifier):
             "entropy": config.entropy,
             "regulariser": self.regulariser,
         }
-        return [name for name, used in present.items() if used]
+        terms = [name for name, used in present.items() if used]
+        on_labels = {"classification", "adversarial"}
+        self.reads_unlabelled = bool(self.noise_sites or set(terms) - on_labels)
+        return terms
 
     def adapt(self, data: Dataset) -> None:
         if self.config.zca:
