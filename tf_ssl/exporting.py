@@ -16,7 +16,8 @@ import tensorflow as tf
 
 from tf_ssl.data.schema import Schema
 from tf_ssl.errors import InputError, unknown
-from tf_ssl.files import require_empty, write_text, written_whole
+from tf_ssl.files import write_text, written_whole
+from tf_ssl.training.folder import require_empty
 from tf_ssl.training.run import Run
 
 ABOUT = "about.json"

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tf_ssl.errors import InputError
-
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
@@ -24,9 +22,3 @@ def written_whole(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with written_whole(path) as partial:
         partial.write_text(text, encoding="utf-8")
-
-
-def require_empty(folder: Path) -> None:
-    """Refuses to write among someone's files. Hidden ones, such as a lock, do not count."""
-    if any(folder.glob("[!.]*")):
-        raise InputError(f"{folder} holds other files. Choose a new or empty folder.")

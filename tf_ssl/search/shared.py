@@ -16,11 +16,12 @@ from filelock import BaseFileLock, FileLock, Timeout
 from keras_tuner.src.engine.trial import Trial
 
 from tf_ssl.errors import Diverged, InputError, refusing
-from tf_ssl.files import require_empty, write_text
+from tf_ssl.files import write_text
 from tf_ssl.isolation import train
 from tf_ssl.predictions import save_csv
 from tf_ssl.search import oracles
 from tf_ssl.search.hypermodel import OBJECTIVE, HyperModel
+from tf_ssl.training.folder import require_empty
 
 STATE, BEST, TABLE = "search.json", "best.yaml", "trials.csv"
 

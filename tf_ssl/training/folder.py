@@ -16,7 +16,7 @@ import tf_ssl
 from tf_ssl.data.dataset import Dataset
 from tf_ssl.data.schema import Schema
 from tf_ssl.errors import InputError, refusing
-from tf_ssl.files import require_empty, write_text
+from tf_ssl.files import write_text
 from tf_ssl.settings.config import RECORD, Config, read_yaml
 
 FORMAT = 1
@@ -47,6 +47,12 @@ def locked(folder: Path) -> Iterator[None]:
         raise InputError(f"Cannot write to {folder} ({error.strerror}). Choose another.") from None
     with lock:
         yield
+
+
+def require_empty(folder: Path) -> None:
+    """Refuses to write among someone's files. Hidden ones, such as a lock, do not count."""
+    if any(folder.glob("[!.]*")):
+        raise InputError(f"{folder} holds other files. Choose a new or empty folder.")
 
 
 def is_finished(folder: Path) -> bool:
