@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
@@ -12,17 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tf_ssl.data import cells, limits
+from tf_ssl.data import cells, dialect, limits
 from tf_ssl.errors import InputError, refusing
 
 SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".parquet", ".pq")
 HEAD_ROWS = 100  # the header is looked for in these
 _UNIT = r"(?:[(\[]\D.*[)\]]|[-:=]*)"  # (cm), [kg], a rule, or nothing
-# What Windows-1252 makes of other scripts, and of torn UTF-8. Western words have few accents.
-_HIGH = r"[^\0-\x7f\xa0€£«»“”’–—…]"
-_GARBLED = re.compile(
-    rf"{_HIGH}{{3}}|(?<![A-Za-z]){_HIGH}{{2}}(?![A-Za-z])|[ÂÃ]{_HIGH}|â€|[ƒ¤¦¨¯¸ˆ˜\ufffd]"
-)
 
 
 class Table(NamedTuple):
@@ -118,14 +112,9 @@ def _sheet_rows(sheet: Any, limit: int | None = None) -> list[list[str]]:
 
 def _read_text(path: Path, wanted: set[str]) -> Table:
     limits.check(path, path.stat().st_size, limits.MAX_TEXT_BYTES, "bytes", "Save it as Parquet")
-    text, notes = _decoded(path)
+    text, notes = dialect.decoded(path)
     lines = list(islice(io.StringIO(text[:4_000_000], newline=""), HEAD_ROWS))
-    # A comma comes last, to lose a tie against the separator in a file of decimal commas.
-    separator = max("\t;|,", key=lambda separator: _regularity(lines, separator))
-    if path.suffix.lower() == ".txt" and _regularity(lines, " ") > 2 * _regularity(
-        lines, separator
-    ):
-        separator = " "
+    separator = dialect.separator(lines, or_spaces=path.suffix.lower() == ".txt")
     head = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     if not any(map(_filled, head)):
         raise InputError(f"{path} is empty. Give it a header row and some data.")
@@ -153,34 +142,6 @@ def _read_text(path: Path, wanted: set[str]) -> Table:
     # Only between commas, or where there is none, is a decimal point safe to assume.
     has_points = separator == "," or (separator != ";" and "," not in "".join(lines[start + 1 :]))
     return _under_header(path, grid, "." if has_points else None, notes)
-
-
-def _decoded(path: Path) -> tuple[str, list[str]]:
-    """Unicode, or else what Excel writes in the West. A table has too few words to guess from."""
-    from bs4 import UnicodeDammit
-
-    found = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"])
-    text, encoding = found.unicode_markup or "", found.original_encoding or ""
-    remedy = "save it as CSV UTF-8, or as .xlsx"
-    if "\0" in text:
-        raise InputError(f"{path} holds NUL bytes, so it is not plain text. Please {remedy}.")
-    if encoding.startswith("utf") and not found.contains_replacement_characters:
-        return text, []
-    first = re.search(r"[^\0-\x7f]", text)
-    sample = text[max(first.start() - 20, 0) : first.start() + 1_000_000] if first else ""
-    example = re.search(r"\w*[^\0-\x7f]+\w{0,20}", sample)
-    if encoding != "cp1252" or not example or _GARBLED.search(sample):
-        raise InputError(
-            f"{path} is neither Unicode nor Western European text, and does not say which encoding "
-            f"it has. Please {remedy}."
-        )
-    return text, [f"Read as Windows-1252, not UTF-8. If {example[0]!r} is misspelt, {remedy}."]
-
-
-def _regularity(lines: list[str], separator: str) -> int:
-    """How many lines split alike. csv.Sniffer is misled by titles and decimal commas."""
-    widths = Counter(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
-    return max((count for width, count in widths.items() if width > 1), default=0)
 
 
 def _filled(row: Sequence[str]) -> int:

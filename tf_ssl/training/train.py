@@ -134,10 +134,11 @@ def _error(p: np.ndarray, rows: Rows) -> float:
 def _metrics(run: Run, data: Dataset, steps: int) -> dict[str, Any]:
     """Errors are the stored model's, in percent."""
     held_out = {"test_error": data.test, "validation_error": data.validation}
-    scored = {
-        name: rows for name, rows in held_out.items() if rows and run.config.method.classifies
-    }
-    return {name: _error(run.probabilities(rows.x), rows) for name, rows in scored.items()} | {
+    return {
+        name: _error(run.probabilities(rows.x), rows)
+        for name, rows in held_out.items()
+        if rows and run.config.method.classifies
+    } | {
         "labels": len(data.labelled),
         "rows": len(data.x),
         "steps": steps,
