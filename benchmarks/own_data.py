@@ -1,23 +1,21 @@
 """The figures of docs/own-data.md. Errors are on validation rows, at the last epoch."""
 
 import argparse
-import resource
-import statistics
+import os
+import subprocess
 import sys
-import time
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+import tempfile
 from dataclasses import replace
-from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import load_digits
 
 import tf_ssl
-from tf_ssl import terminal
+from benchmarks import record
+from benchmarks.options import Figures, Rows
 from tf_ssl.data import sources, splits
 from tf_ssl.data.dataset import UNLABELLED, Dataset
 
@@ -43,11 +41,12 @@ def fitted(model: str, data: Dataset, seed: int) -> "Run":
     return tf_ssl.train({"model": model, "seed": seed}, data, verbose=False)
 
 
-def show(title: str, errors: list[float]) -> None:
-    print(f"{title}: {np.mean(errors):.1f}% {np.round(errors, 1).tolist()}", flush=True)
+def by_seed(options: argparse.Namespace, errors: list[float]) -> Figures:
+    each = {f"seed {seed}": error for seed, error in zip(options.seeds, errors, strict=True)}
+    return each | {"mean": float(np.mean(errors))}
 
 
-def accuracy(options: argparse.Namespace) -> None:
+def accuracy(options: argparse.Namespace) -> Rows:
     for name in options.sets:
         data, (_, labels, validation) = load(name, options.tables), SETS[name]
         for model in options.models:
@@ -55,10 +54,11 @@ def accuracy(options: argparse.Namespace) -> None:
                 fitted(model, splits.split(data, labels, validation, seed), seed)
                 for seed in options.seeds
             )
-            show(f"{name} {model}", [run.metrics["validation_error"] for run in runs])
+            errors = [run.metrics["validation_error"] for run in runs]
+            yield f"{name}, {model}", by_seed(options, errors)
 
 
-def suggestions(options: argparse.Namespace) -> None:
+def suggestions(options: argparse.Namespace) -> Rows:
     """Adds half as many labels again, as suggested or at random, and trains anew."""
     from tf_ssl.report import advice, page, views
 
@@ -68,8 +68,7 @@ def suggestions(options: argparse.Namespace) -> None:
         errors: dict[str, list[float]] = {"before": [], "random": [], "suggested": []}
         for seed in options.seeds:
             seen = splits.split(data, labels, validation, seed)
-            numbered = replace(data, x=np.arange(len(data.x)))
-            truth = data.y[splits.split(numbered, labels, validation, seed).x]
+            truth = data.y[seen.origin]
             run = fitted(model, seen, seed)
             errors["before"].append(run.metrics["validation_error"])
             unlabelled = np.flatnonzero(seen.y == UNLABELLED)
@@ -85,70 +84,37 @@ def suggestions(options: argparse.Namespace) -> None:
                 after = fitted(model, replace(seen, y=y), seed)
                 errors[way].append(after.metrics["validation_error"])
         for way, values in errors.items():
-            show(f"{name} {model}, {way}", values)
+            yield f"{name}, {model}, {way}", by_seed(options, values)
 
 
-def growth(options: argparse.Namespace) -> None:
-    for rows in (60_000, 600_000):
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:  # for its own peak memory
-            print(process.submit(_epoch, options.models[0], rows).result(), flush=True)
-
-
-def _epoch(model: str, rows: int) -> str:
-    terminal.start_tensorflow()
-    import keras
-
-    x = np.random.default_rng(0).standard_normal((rows, 36), "float32")
-    y = np.where(np.arange(rows) < 100, x[:, :6].argmax(axis=1), UNLABELLED)
-    ticks: list[float] = []
-    clock = keras.callbacks.LambdaCallback(
-        on_train_batch_end=lambda batch, logs: ticks.append(time.process_time())
-    )
-    tf_ssl.train({"model": model, "epochs": 1}, (x, y), callbacks=[clock], verbose=False)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10  # Linux counts in KiB
-    return f"{rows:,} rows: {ticks[-1] - ticks[0]:.1f} CPU-s an epoch once compiled, {peak:.0f} MiB"
-
-
-def prediction(options: argparse.Namespace) -> None:
-    """The thesis's network on 10,000 pictures, against its matrix products in NumPy."""
-
-    x = np.random.default_rng(0).integers(256, size=(10_000, 28, 28, 1), dtype="uint8")
-    settings = {"model": "supervised", "epochs": 1, "compiled": False}
-    settings["widths"] = tf_ssl.Config().widths
-    run = tf_ssl.train(settings, (x[:20], np.arange(20) % 10), verbose=False)
-    kernels = [w for w in run.model.get_layer("network").get_weights() if w.ndim == 2]
-    flat = x.reshape(len(x), -1).astype("float32")
-
-    def products() -> None:
-        h = flat
-        for kernel in kernels:
-            h = h @ kernel
-
-    ours, theirs = _seconds(partial(run.probabilities, x)), _seconds(products)
-    print(f"prediction {ours:.2f} CPU-s, products {theirs:.2f} CPU-s: {ours / theirs:.2f}x")
-
-
-def _seconds(action: Callable[[], object]) -> float:
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        action()
-        times.append(time.process_time() - start)
-    return statistics.median(times)
+def wait(options: argparse.Namespace) -> Rows:
+    """The whole command with its defaults, on 4,000 rows with 100 labels and no test set."""
+    table = pd.read_csv(options.tables / "satellite.csv").sample(4000, random_state=0)
+    table["classes"] = table["classes"].iloc[:100]
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(f"{folder}/rows.csv", index=False)
+        fit = ["fit", "--data", f"{folder}/rows.csv", "--target", "classes", "--out", f"{folder}/r"]
+        start = os.times()
+        subprocess.run([sys.executable, "-m", "tf_ssl", *fit], check=True, capture_output=True)
+        *_, user, system, seconds = np.subtract(os.times(), start).tolist()
+    yield "fit", {"seconds": seconds, "cpu_seconds": user + system}
 
 
 def main() -> int:
-    figures = {figure.__name__: figure for figure in (accuracy, suggestions, growth, prediction)}
+    sections = {section.__name__: section for section in (accuracy, suggestions, wait)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("figures", nargs="+", choices=figures)
+    parser.add_argument("sections", nargs="+", choices=sections)
     parser.add_argument("--tables", type=Path, default=Path(), help="holds the two CSV files")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
-    parser.add_argument("--models", nargs="+", default=["ladder", "supervised", "vat", "lvac"])
+    parser.add_argument("--models", nargs="+", default=["supervised", "ladder"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[2, 3, 4])
+    parser.add_argument("--out", type=Path, default=Path("docs/results/own-data.json"))
     options = parser.parse_args()
-    terminal.start_tensorflow()
-    for name in options.figures:
-        figures[name](options)
+    for name in options.sections:
+        for row, figures in sections[name](options):
+            figures = record.rounded(figures)
+            print(f"{row}: {record.listed(figures)}", flush=True)
+            record.save(options.out, name, row, figures, record.conditions())
     return 0
 
 
