@@ -13,7 +13,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import tf_ssl
-from tf_ssl import fit, tune
+from tf_ssl import attack, fit, tune
 from tf_ssl.data import sources
 from tf_ssl.search import OBJECTIVE, HyperModel, shared, space
 from tf_ssl.search.shared import Search
@@ -227,6 +227,8 @@ def test_a_real_search_sees_no_test_rows_and_fit_runs_its_best(source, tmp_path,
     for trial in ("1", "2"):
         metrics = (tmp_path / "search/trials" / trial / "metrics.json").read_text()
         assert "validation_error" in metrics and "test_error" not in metrics
+    assert attack.main([str(tmp_path / "search/trials/1")]) == 2
+    assert "attack its validation rows with --validation" in capsys.readouterr().err
 
     assert (
         fit.main([f"--config={tmp_path}/search/best.yaml", f"--out={tmp_path}/run", "--no-report"])

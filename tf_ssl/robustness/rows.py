@@ -1,5 +1,7 @@
 """Finding again the rows that a run was trained and tested on."""
 
+from dataclasses import replace
+
 from tf_ssl.data.dataset import Dataset, Rows
 from tf_ssl.errors import InputError
 from tf_ssl.training import folder, resolve
@@ -16,12 +18,16 @@ def own_data(run: Run, source: str | None = None) -> Dataset:
     except InputError as error:
         remedy = "If it has moved, say where with --data."
         raise InputError(f"The run's own data is needed. {error} {remedy}") from None
-    if run.folder and data.fingerprint() != folder.read_config(run.folder)[1].get("fingerprint"):
-        raise InputError(
-            f"{source} or its test file no longer holds the rows that the run in {run.folder} "
-            "had. Give the original with --data."
-        )
-    return data
+    if run.folder is None:
+        return data
+    fingerprint = folder.read_config(run.folder)[1].get("fingerprint")
+    for seen in (data, replace(data, test=None)):  # a search hides the test rows from its trials
+        if seen.fingerprint() == fingerprint:
+            return seen
+    raise InputError(
+        f"{source} or its test file no longer holds the rows that the run in {run.folder} had. "
+        "Give the original with --data."
+    )
 
 
 def held_out(data: Dataset, validation: bool = False) -> Rows:
