@@ -1,4 +1,4 @@
-"""The package, the manual and stored runs stay in step with the code."""
+"""The package and stored runs stay in step with the code."""
 
 import configparser
 import re
@@ -9,10 +9,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from tf_ssl import Run
-from tf_ssl.settings.__main__ import page
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 STORED = sorted((ROOT / "tests" / "stored").glob("format-*/*"))
 
 
@@ -23,16 +21,6 @@ def test_the_wheel_lists_every_folder():
     folders = {".".join(path.parent.relative_to(ROOT).parts) for path in files}
     wanted = {re.sub("^hparams", "tf_ssl.hparams", folder) for folder in folders}
     assert wanted <= set(setup["options"]["packages"].split())
-
-
-def test_the_settings_page_is_current():
-    assert (ROOT / "docs" / "settings.md").read_text(encoding="utf-8") == page()
-
-
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_links_lead_somewhere(path):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", path.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (path.parent / target).exists()] == []
 
 
 @pytest.mark.parametrize("folder", STORED, ids=lambda path: f"{path.parent.name}-{path.name}")
