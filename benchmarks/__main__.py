@@ -21,6 +21,7 @@ SECTIONS = {
     "convolutions": "benchmarks.steps:convolutions",
     "shapes": "benchmarks.steps:shapes",
     "command": "benchmarks.command:command",
+    "features": "benchmarks.features:features",
     "peers": "benchmarks.peers:per_step",
     "time-to-error": "benchmarks.peers:time_to_error",
 }
