@@ -107,6 +107,15 @@ def test_the_options_match_the_reference(name, encoder, changes):
     check_against_reference(name, encoder, **changes)
 
 
+def test_a_dense_ladder_treats_every_pixel_as_a_unit():
+    def terms(shape):
+        model = tiny.scramble(tiny.network("ladder", shape))
+        found, _ = model.objective(tiny.batch(shape), Noise.at(0))
+        return {name: float(value) for name, value in found.items()}
+
+    assert terms((2, 3, 1)) == pytest.approx(terms((6,)), rel=1e-5)
+
+
 def stepped(model, encoder):
     """After one plain gradient step, with that step's loss."""
     model.compile(keras.optimizers.SGD(0.01))

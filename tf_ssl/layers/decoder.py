@@ -1,5 +1,6 @@
 """The Ladder's way down (Algorithm 3.1)."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import tensorflow as tf
 from tf_ssl.layers import combinators
 from tf_ssl.layers.encoder import Encoder, Pass
 from tf_ssl.layers.moments import normalise
+from tf_ssl.layers.noisy import NoisyDense, Shape
 
 
 @keras.saving.register_keras_serializable("tf_ssl")
@@ -33,8 +35,15 @@ class Decoder(keras.layers.Layer):
                 self.projections.append(encoder.rungs[layer].mirror(shape, policy))
                 self.projections[-1].build(tuple(encoder.shapes[layer + 1]))
             self.combinators.append(combinators.combinator(combinator))
-            self.combinators[-1].build([shape, shape])
+            self.combinators[-1].build([(None, *self.units(layer))] * 2)
         self.built = True
+
+    def units(self, layer: int) -> Shape:
+        """A row's shape, with its units last. Under a dense layer, every input pixel is a unit."""
+        encoder = self.mirrored()
+        shape = tuple(encoder.shapes[layer][1:])
+        is_flat = layer == 0 and isinstance(encoder.rungs[0], NoisyDense)
+        return (math.prod(shape),) if is_flat else shape
 
     def denoise(self, corrupted: Pass) -> dict[int, tf.Tensor]:
         """ẑ by layer number."""
@@ -45,7 +54,9 @@ class Decoder(keras.layers.Layer):
                 above = tf.nn.softmax(corrupted.logits)
             else:
                 above = tf.cast(self.projections[depth - 1](estimates[layer + 1]), tf.float32)
-            estimates[layer] = combine([corrupted.z[layer], normalise(above)])
+            z = corrupted.z[layer]
+            lateral, above = (tf.reshape(t, (-1, *self.units(layer))) for t in (z, above))
+            estimates[layer] = tf.reshape(combine([lateral, normalise(above)]), tf.shape(z))
         return estimates
 
     def call(self, inputs: Sequence[tf.Tensor]) -> list[tf.Tensor]:
