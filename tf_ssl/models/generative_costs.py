@@ -1,6 +1,13 @@
 """The generative models' costs: sums over a row's values, and means over rows unless stated."""
 
+import math
+
 import tensorflow as tf
+
+
+def flat(x: tf.Tensor) -> tf.Tensor:
+    """(rows, values)."""
+    return tf.reshape(x, (-1, math.prod(x.shape[1:])))
 
 
 def discriminator(real: tf.Tensor, fake: tf.Tensor) -> tf.Tensor:
@@ -30,6 +37,7 @@ def prior(mean: tf.Tensor, log_variance: tf.Tensor) -> tf.Tensor:
 
 def surprise(x: tf.Tensor, output: tf.Tensor, likelihood: str, bounded: bool) -> tf.Tensor:
     """Per row, −log p(x | a decoder's output before any sigmoid), less the Gaussian's constant."""
+    x, output = flat(x), flat(output)  # XLA does not vectorise over a last axis of one channel
     if bounded and likelihood == "bernoulli":
         return _by_row(tf.nn.softplus(output) - x * output)
     return _by_row(tf.square(x - (tf.sigmoid(output) if bounded else output))) / 2
@@ -45,4 +53,4 @@ def similarity(real: tf.Tensor, reconstructed: tf.Tensor) -> tf.Tensor:
 
 
 def _by_row(values: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_sum(values, axis=list(range(1, len(values.shape))))
+    return tf.reduce_sum(flat(values), axis=1)

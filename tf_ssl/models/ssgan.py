@@ -13,6 +13,7 @@ from tf_ssl.layers import networks
 from tf_ssl.layers.dense import NormalisedDense
 from tf_ssl.models import generative_costs
 from tf_ssl.models.classifier import Classifier
+from tf_ssl.models.generative_costs import flat
 from tf_ssl.models.parts import InParts
 from tf_ssl.noise import Noise, corrupt
 from tf_ssl.settings.config import Config
@@ -26,7 +27,7 @@ class SemiSupervisedGan(InParts, Classifier):
 
     def train_step(self, batch: Batch) -> dict[str, tf.Tensor]:
         noise, members = self.step_noise(), list(enumerate(self.members))
-        s, u = (_flat(self.scaled(x)) for x in (batch.labelled, batch.unlabelled))
+        s, u = (flat(self.scaled(x)) for x in (batch.labelled, batch.unlabelled))
 
         with tf.GradientTape() as tape:
             each = [m.discriminator_terms(s, batch.labels, u, noise["D"][n]) for n, m in members]
@@ -64,12 +65,12 @@ class SemiSupervisedGan(InParts, Classifier):
         return optimizer
 
     def adapt(self, data: Dataset) -> None:
-        x = _flat(self.scaled(data.sample(500)))
+        x = flat(self.scaled(data.sample(500)))
         for number, member in enumerate(self.members):
             member.discriminator.run(x, Noise.at(self.config.seed)["start"][number], adapt=True)
 
     def logits(self, scaled: tf.Tensor) -> tf.Tensor:
-        each = [member.average.run(_flat(scaled))[0] for member in self.members]
+        each = [member.average.run(flat(scaled))[0] for member in self.members]
         return tf.add_n(each) / len(each)
 
     def freeze(self, scaled: keras.KerasTensor) -> keras.KerasTensor:
@@ -82,8 +83,8 @@ class SemiSupervisedGan(InParts, Classifier):
         if not self.config.unsupervised_weight:
             return super().exports()
         z = keras.Input((self.config.latents,), name="latents")
-        flat = self.members[0].generator.freeze(z)
-        rows = keras.layers.Reshape(self.scaling.output_shape[1:])(flat)
+        values = self.members[0].generator.freeze(z)
+        rows = keras.layers.Reshape(self.scaling.output_shape[1:])(values)
         return super().exports() | {"generator": keras.Model(z, rows, name="generator")}
 
 
@@ -180,10 +181,6 @@ class Generator(keras.layers.Layer):
     def freeze(self, z: keras.KerasTensor) -> keras.KerasTensor:
         h = networks.stored(self.hidden)(z)
         return self.top.freeze(h, "sigmoid" if self.config.bounded else None)
-
-
-def _flat(x: tf.Tensor) -> tf.Tensor:
-    return tf.reshape(x, (-1, math.prod(x.shape[1:])))
 
 
 def _rows(x: tf.Tensor) -> tf.Tensor:
