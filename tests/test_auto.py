@@ -9,12 +9,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.datasets import load_digits, make_blobs
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import NearestNeighbors
 
 from tf_ssl import Config, InputError, models, train
 from tf_ssl.data import scaling, sources
 from tf_ssl.layers.forest import forest, plant
 from tf_ssl.layers.perturbations import warp
+from tf_ssl.models.auto import shortfall
 from tf_ssl.noise import Noise
 from tf_ssl.recipe import committee, features, graph, guesses
 from tf_ssl.training import resolve
@@ -66,11 +68,11 @@ def test_held_out_results_come_back_in_order(labels):
 def test_the_keras_forest_votes_as_scikit_learn_does():
     x, y = make_blobs(260, 4, centers=3, cluster_std=4, random_state=0)
     x, y = x.astype("float32"), np.array([0, 2, 3])[y]  # class 1 has no label
-    fitted = committee.forests(x[:60], y[:60], leaves=60, seed=0)
+    fitted = committee.Committee(x[:60], y[:60], 4, leaves=60, seed=0)
     model = forest(4, 4, leaves=60)
-    plant(model, fitted)
-    expected = np.mean([trees.predict_proba(x[60:]) for trees in fitted], axis=0)
-    assert_allclose(np.asarray(model(x[60:]))[:, [0, 2, 3]], expected, atol=1e-6)
+    plant(model, fitted.forests)
+    assert_allclose(model(x[60:]), fitted.votes(x[60:])[:, 0], atol=1e-6)
+    assert not fitted.votes(x)[..., 1].any()
 
 
 def test_a_warp_of_no_strength_changes_nothing_and_others_differ_by_row():
@@ -112,7 +114,7 @@ def test_it_beats_a_forest_on_digits_and_records_a_schedule_that_repeats(tmp_pat
     x, y = x[order], y[order]
     run = train({"model": "auto", "minutes": 0.01}, (x, hide(y, 60)), tmp_path, verbose=False)
     assert run.config.epochs == 1  # the time was up before training began
-    trees, _ = committee.forests(x[:60], y[:60], leaves=60, seed=0)
+    trees = RandomForestClassifier(random_state=0).fit(x[:60], y[:60])
     assert (run.predict(x) == y).mean() > trees.score(x, y) + 0.03
 
     again = train(run.config, (x, hide(y, 60)), verbose=False)
@@ -128,8 +130,36 @@ def test_shares_that_leave_the_network_nothing_are_refused():
 
 
 def test_a_short_run_on_pictures_follows_its_guesses_for_the_first_half():
-    model = models.create("auto", (8, 8, 1), 2, rows=4, steps=400, filters=[4])
+    model = models.create("auto", (8, 8, 1), 2, rows=4, steps=400, filters=[4], warm_steps=800)
     model.compile()
     model.optimizer.iterations.assign(200)
     guessed = np.float32([[0.9, 0.1]])
     assert_allclose(model.targets(np.float32([[-9, 9]]), guessed), guessed, atol=1e-6)
+
+
+def test_a_class_that_is_being_swallowed_is_pushed_back():
+    guessed = np.float32([[1, 0]] * 3 + [[0, 1]] * 3 + [[0, 0]])  # the last row has no guess
+    predicted = np.float32([[1, 0]] * 5 + [[0, 1]] * 2)
+    assert_allclose(shortfall(predicted, guessed), np.log([4 / 6, 4 / 2]), rtol=1e-6)
+    assert_allclose(shortfall(guessed, guessed), 0)
+
+
+def test_unsure_rows_are_left_out_but_never_all_of_them():
+    model = models.create("auto", (3,), 2, rows=4, confidence=0.9, temperature=1, balance=0)
+    model.compile()
+    guessed = np.full((3, 2), 0.5, "float32")
+    for margins, kept in (([9, 5, 1], [1, 1, 0]), ([1, 0.9, 0], [1, 1, 0])):
+        logits = np.float32([margins, [0, 0, 0]]).T
+        assert_allclose(np.sum(model.targets(logits, guessed), axis=1), kept, atol=1e-6)
+
+
+def test_the_adversarial_step_narrows_every_rows_lead():
+    model = models.create("auto", (5,), 2, rows=4, widths=[16])
+    clean = model.encoder.run(np.random.default_rng(0).normal(size=(40, 5)).astype("float32"))
+    step = model.towards_a_rival(clean, Noise.at(0))
+    assert_allclose(np.linalg.norm(step, axis=1), 1, rtol=1e-5)
+    before, after = (
+        np.diff(model.encoder.resume(clean, 0, size * step, probe=True).logits)[:, 0]
+        for size in (0.0, 1e-3)
+    )
+    assert (np.sign(before) * (after - before) < 0).all()

@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from tf_ssl.layers.noisy import Shape
@@ -31,22 +32,24 @@ def warp(pictures: tf.Tensor, strength: float, noise: Noise) -> tf.Tensor:
     tenth of the side.
     """
     rows, (height, width, channels) = tf.shape(pictures)[0], pictures.shape[1:]
-    ys = tf.range(height, dtype=tf.float32)[:, None] - (height - 1) / 2
-    xs = tf.range(width, dtype=tf.float32) - (width - 1) / 2
-    corners = []
-    for axis, (own, side) in enumerate(((ys, height), (xs, width))):
-        by_y, by_x, moved = tf.unstack(noise[axis].uniform((3, rows, 1, 1), -strength, strength))
-        source = own + 0.25 * (by_y * ys + by_x * xs) + 0.1 * side * moved + (side - 1) / 2
-        source = tf.clip_by_value(source, 0, side - 1.001)  # (rows, height, width)
-        corners.append((tf.cast(source, tf.int32), (source - tf.floor(source))[..., None]))
-    (top, down), (left, across) = corners
-    first = (tf.range(rows)[:, None, None] * height + top) * width + left
+    sides = np.array([height, width], "float32")
+    centre = (sides[:, None] - 1) / 2
+    grid = np.indices((height, width), "float32").reshape(2, -1) - centre
+    reach = np.c_[np.full((2, 2), 0.25), 0.1 * sides].astype("float32")
+    maps = noise.uniform((rows, 2, 3), -strength, strength) * reach + np.c_[np.eye(2), centre]
+    # As a product, which XLA vectorises and keeps, instead of redoing it for each corner.
+    sources = tf.reshape(maps, (-1, 3)) @ np.r_[grid, np.ones_like(grid[:1])]
+    sources = tf.clip_by_value(tf.reshape(sources, (rows, 2, -1)), 0, sides[:, None] - 1.001)
+    top, left = tf.unstack(tf.cast(sources, tf.int32), axis=1)  # (rows, pixels)
+    down, across = tf.unstack((sources - tf.floor(sources))[..., None], axis=1)
+    first = (tf.range(rows)[:, None] * height + top) * width + left
     pixels = tf.reshape(pictures, (-1, channels))
 
     def along(start: tf.Tensor) -> tf.Tensor:
         return (1 - across) * tf.gather(pixels, start) + across * tf.gather(pixels, start + 1)
 
-    return (1 - down) * along(first) + down * along(first + width)
+    warped = (1 - down) * along(first) + down * along(first + width)
+    return tf.reshape(warped, (rows, height, width, channels))
 
 
 @keras.saving.register_keras_serializable("tf_ssl")

@@ -1,22 +1,31 @@
 """`auto`: start from guessed labels, then teach the network with its own cleaner predictions."""
 
+from collections.abc import Callable
+
 import keras
 import numpy as np
 import tensorflow as tf
 
 from tf_ssl import adversarial, costs
 from tf_ssl.data.batches import Batch
-from tf_ssl.data.dataset import UNLABELLED, Dataset
+from tf_ssl.data.dataset import Dataset
 from tf_ssl.errors import InputError
 from tf_ssl.layers import Encoder, NoisyConv2D, NoisyDense, NoisyLayer, Pass
 from tf_ssl.layers.forest import forest, plant
 from tf_ssl.layers.perturbations import shift_and_flip, warp
-from tf_ssl.models.base import LateDecay
 from tf_ssl.models.classifier import Classifier
 from tf_ssl.noise import Noise
 from tf_ssl.recipe import committee, features, guesses
 
-WARM_STEPS = 1000
+
+def shortfall(predicted: tf.Tensor, guessed: tf.Tensor) -> tf.Tensor:
+    """(classes,) log ratios of a batch's guessed to its predicted class counts.
+
+    Added to the logits, it stops one class from swallowing another. Both counts are of the same
+    rows, so the luck of the draw cancels.
+    """
+    predicted *= tf.reduce_sum(guessed, axis=-1, keepdims=True)  # 0 for a row with no guess
+    return tf.math.log((tf.reduce_sum(guessed, 0) + 1) / (tf.reduce_sum(predicted, 0) + 1))
 
 
 @keras.saving.register_keras_serializable("tf_ssl")
@@ -42,31 +51,42 @@ class Auto(Classifier):
         return self.report(terms)
 
     def targets(self, clean_logits: tf.Tensor, guessed: tf.Tensor) -> tf.Tensor:
-        """The guesses at first; then the clean predictions, sharpened and pulled towards them.
-
-        Without that pull, an early network's mistakes feed on themselves and classes drift.
-        """
+        """The guesses at first, and then the network's own predictions for the clean rows."""
         config, progress = self.config, self.progress()
-        pull = config.trust * config.anchor * (1 - progress) * tf.math.log(guessed + 0.02)
-        own = tf.nn.softmax((clean_logits + pull) / config.temperature)
-        # Convolutions need this long before their predictions are as good as the guesses.
-        shortest = (WARM_STEPS if config.filters else 0) / self.planned_steps.value
+        shortest = config.warm_steps / self.planned_steps.value
         warm_start = tf.clip_by_value(shortest, config.warm_start, 1)
         handed_over = tf.clip_by_value(2 * progress / warm_start - 1, 0, 1)
+        pull = config.trust * config.anchor * (1 - progress) * tf.math.log(guessed + 0.02)
+        pull += config.balance * shortfall(tf.nn.softmax(clean_logits), guessed)
+        own = tf.nn.softmax((clean_logits + pull) / config.temperature)
+        top = tf.reduce_max(own, axis=-1, keepdims=True)
+        # Never above the mean, so that an unsure network still has rows to learn from.
+        own *= tf.cast(top >= tf.minimum(config.confidence, tf.reduce_mean(top)), tf.float32)
         return (1 - handed_over) * config.trust * guessed + handed_over * own
 
     def perturbed(self, clean: Pass, noise: Noise) -> tf.Tensor:
         """The same rows, changed in ways that should not change their class."""
         config, x = self.config, clean.z[0]
         if config.epsilon_0:
-            direction = adversarial.power_iteration(
-                lambda r: self.encoder.resume(clean, 0, r, probe=True).logits,
-                noise["start"].normal(tf.shape(x)),
-                iterations=1,
-            )
-            x += config.epsilon_0 * adversarial.unit(direction)
+            x += config.epsilon_0 * self.towards_a_rival(clean, noise["rival"])
         x = shift_and_flip(x, 0, config.flip, noise["flip"])
         return warp(x, config.warp, noise["warp"]) if config.warp else x
+
+    def towards_a_rival(self, clean: Pass, noise: Noise) -> tf.Tensor:
+        """The step of size 1 that most favours another class, drawn by its probability.
+
+        On a confident row this is VAT's direction, for one pass instead of three, and it always
+        points at the boundary, where VAT's points away half the time.
+        """
+        likeliest = tf.one_hot(tf.argmax(clean.logits, -1), self.classes)
+        gumbel = -tf.math.log(-tf.math.log(noise.uniform(tf.shape(clean.logits))))
+        rival = tf.one_hot(tf.argmax(clean.logits + gumbel - 1e9 * likeliest, -1), self.classes)
+
+        def lead(r: tf.Tensor) -> tf.Tensor:
+            logits = self.encoder.resume(clean, 0, r, probe=True).logits
+            return tf.reduce_sum((rival - likeliest) * logits)
+
+        return adversarial.unit(adversarial.steepest(lead, clean.z[0]))
 
     def assemble(self, shape: tuple[int, ...]) -> list[str]:
         config, size = self.config, int(np.prod(shape))
@@ -132,45 +152,59 @@ class Auto(Classifier):
             spare = config.components - len(bias)  # fewer rows than components
             weights = [np.pad(kernel, ((0, 0), (0, spare))), np.pad(bias, (0, spare))]
             self.front.set_weights(weights)
+        guessed = self._spread_labels(data, sample)
         if config.forest_share or config.linear_share:
-            taught = guesses.graph_rows(data.y[data.labelled], 2**26 // data.x[0].size)
-            x, y = self.scaled(data.x[data.labelled[taught]]), data.y[data.labelled[taught]]
-            x = x.numpy().reshape(len(x), -1)
-        if config.forest_share:
-            plant(self.forest, committee.forests(x, y, config.forest_leaves, config.seed))
-        if config.linear_share:
-            self.linear.set_weights(committee.linear(x, y, self.classes))
-        self.guesses.assign(self._first_guesses(data, sample))
+            guessed = self._with_committee(data, guessed)
+        guessed[data.labelled] = np.eye(self.classes)[data.y[data.labelled]]
+        self.guesses.assign(guessed)
         self.adapted.assign(1)
 
-    def _first_guesses(self, data: Dataset, sample: np.ndarray) -> np.ndarray:
-        """Rows beyond the graph's limit get none, and learn from the network's predictions."""
+    def _spread_labels(self, data: Dataset, sample: np.ndarray) -> np.ndarray:
+        """Rows beyond the graph's limit get no guess, and learn from the network's predictions."""
         guessed = np.zeros((self.rows, self.classes), "float32")
         rows = guesses.graph_rows(data.y, guesses.MAX_ROWS)
-        embed = features.embedding(self.config.graph, sample)
-        chunks = np.array_split(rows, min(len(rows) * data.x[0].size // 2**21 + 1, len(rows)))
-        points = np.concatenate([embed(self.scaled(data.x[chunk]).numpy()) for chunk in chunks])
+        points = self._map_scaled(features.embedding(self.config.graph, sample), data, rows)
         guessed[rows] = guesses.guess(guesses.connect(points), data.y[rows], self.classes)
-        for chunk in chunks if self.config.forest_share or self.config.linear_share else ():
-            guessed[chunk] = self.vote(self.scaled(data.x[chunk]), guessed[chunk])
-        known = data.y != UNLABELLED
-        guessed[known] = np.eye(self.classes)[data.y[known]]
         return guessed
 
-    def vote(self, scaled: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
-        """`probabilities`, mixed with those of the learners that use labels alone."""
+    def _with_committee(self, data: Dataset, guessed: np.ndarray) -> np.ndarray:
+        """Fit the forest and the linear model, and give them their share of the guesses."""
+        config = self.config
+        taught = data.labelled[guesses.graph_rows(data.y[data.labelled], 2**26 // data.x[0].size)]
+        x, y = self.scaled(data.x[taught]).numpy().reshape(len(taught), -1), data.y[taught]
+        fitted = committee.Committee(x, y, self.classes, config.forest_leaves, config.seed)
+        if config.forest_share:
+            plant(self.forest, fitted.forests)
+        if config.linear_share:
+            self.linear.set_weights([fitted.kernel, fitted.bias])
+        rows, shares = (
+            np.flatnonzero(guessed.any(axis=1)),
+            (config.forest_share, config.linear_share),
+        )
+        votes = self._map_scaled(fitted.votes, data, rows)
+        guessed[rows] = (1 - sum(shares)) * guessed[rows] + np.array(shares) @ votes
+        return guessed
+
+    def _map_scaled(
+        self, function: Callable[[np.ndarray], np.ndarray], data: Dataset, rows: np.ndarray
+    ) -> np.ndarray:
+        """`function` of those rows, scaled a few megabytes at a time."""
+        at_once = 2**21 // data.x[0].size + 1
+        return features.in_chunks(
+            lambda at: function(self.scaled(data.x[at]).numpy()), rows, at_once
+        )
+
+    def _with_votes(self, scaled: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+        """The network's `logits`, mixed with the votes of the learners that use labels alone."""
         config, flat = self.config, keras.layers.Flatten()(scaled)
-        mixture = probabilities * (1 - config.forest_share - config.linear_share)
+        if not (config.forest_share or config.linear_share):
+            return logits
+        mixture = keras.ops.softmax(logits) * (1 - config.forest_share - config.linear_share)
         if config.forest_share:
             mixture = self.forest(flat) * config.forest_share + mixture
         if config.linear_share:
             mixture = self.linear(flat) * config.linear_share + mixture
-        return mixture
-
-    def _with_votes(self, scaled: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
-        if not (self.config.forest_share or self.config.linear_share):
-            return logits
-        return keras.ops.log(self.vote(scaled, keras.ops.softmax(logits)) + 1e-12)
+        return keras.ops.log(mixture + 1e-12)
 
     def logits(self, scaled: tf.Tensor) -> tf.Tensor:
         return self._with_votes(scaled, self.encoder(self.front(scaled)))
@@ -178,11 +212,5 @@ class Auto(Classifier):
     def freeze(self, scaled: keras.KerasTensor) -> keras.KerasTensor:
         return self._with_votes(scaled, self.encoder.freeze(self.front(scaled)))
 
-    def progress(self) -> tf.Tensor:
-        done = tf.cast(self.optimizer.iterations.value, tf.float32)
-        return tf.minimum(done / self.planned_steps.value, 1.0)
-
-    def new_optimizer(self) -> keras.Optimizer:
-        schedule = LateDecay(self.config.learning_rate, self.planned_steps, self.config.decay)
-        rate = schedule if self.steps else self.config.learning_rate
-        return keras.optimizers.Adam(rate, self.config.beta_1, epsilon=1e-8)
+    def planned(self) -> keras.Variable:
+        return self.planned_steps

@@ -81,7 +81,12 @@ class Model(keras.Model):
         """From 0 at the schedule's first step towards 1; always 1 with no schedule."""
         if self.steps is None:
             return tf.constant(1.0)
-        return tf.cast(self.optimizer.iterations.value, tf.float32) / self.steps
+        done = tf.cast(self.optimizer.iterations.value, tf.float32)
+        return tf.minimum(done / tf.cast(self.planned(), tf.float32), 1.0)
+
+    def planned(self) -> int | keras.Variable:
+        """`steps`, as the compiled step reads it."""
+        return self.steps
 
     def descend(
         self,
@@ -107,7 +112,7 @@ class Model(keras.Model):
     def new_optimizer(self) -> keras.Optimizer:
         rate = self.config.learning_rate
         if self.steps is not None:
-            rate = LateDecay(rate, self.steps, self.config.decay)
+            rate = LateDecay(rate, self.planned(), self.config.decay)
         return Adam(rate, self.config.beta_1, epsilon=1e-8)
 
     def compile(self, optimizer: Any = None, **kwargs: Any) -> None:

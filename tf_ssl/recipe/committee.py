@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from scipy import special
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -14,11 +14,26 @@ from tf_ssl.layers.forest import DEPTH, TREES
 FOLDS = 5
 
 
-def forests(x: np.ndarray, y: np.ndarray, leaves: int, seed: int, trees: int = TREES) -> list[Any]:
-    """Extra trees are the more accurate, and a random forest minds useless columns less."""
-    limits = {"max_depth": DEPTH, "max_leaf_nodes": leaves, "random_state": seed}
-    kinds = (ExtraTreesClassifier, RandomForestClassifier)
-    return [kind(trees // 2, **limits).fit(x, y) for kind in kinds]
+class Committee:
+    """Two forests with `trees` between them, and a logistic regression, fitted to flat rows."""
+
+    def __init__(
+        self, x: np.ndarray, y: np.ndarray, classes: int, leaves: int, seed: int, trees: int = TREES
+    ) -> None:
+        limits = {"max_depth": DEPTH, "max_leaf_nodes": leaves, "random_state": seed}
+        # Extra trees are the more accurate, and a random forest minds useless columns less.
+        kinds = (ExtraTreesClassifier, RandomForestClassifier)
+        self.forests = [kind(trees // 2, **limits).fit(x, y) for kind in kinds]
+        self.kernel, self.bias = linear(x, y, classes)
+
+    def votes(self, x: np.ndarray) -> np.ndarray:
+        """(rows, 2, classes): the forests' probabilities, and the regression's."""
+        x = x.reshape(len(x), -1)
+        votes = np.zeros((len(x), 2, len(self.bias)), "float32")
+        for forest in self.forests:
+            votes[:, 0, forest.classes_] += forest.predict_proba(x) / 2
+        votes[:, 1] = special.softmax(x @ self.kernel + self.bias, axis=1)
+        return votes
 
 
 def linear(x: np.ndarray, y: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:

@@ -6,15 +6,15 @@ from typing import Any
 
 import keras
 import numpy as np
-from scipy import special
 from sklearn.neighbors import NearestNeighbors
 
+from tf_ssl.data.batches import steps_per_epoch
 from tf_ssl.data.dataset import UNLABELLED, Dataset
 from tf_ssl.layers.perturbations import warp
 from tf_ssl.noise import Noise
 from tf_ssl.recipe import committee, features, guesses
 from tf_ssl.settings.config import Config
-from tf_ssl.training.derive import for_ladder
+from tf_ssl.training.derive import neighbour_distance
 
 SAMPLE_ROWS = 3000
 COMPONENTS = 128
@@ -32,19 +32,20 @@ class Trial:
 
 
 def for_auto(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, Any]:
-    rows = guesses.graph_rows(data.y, SAMPLE_ROWS)
+    shape = scaling.output_shape[1:]
+    as_pictures = len(shape) == 3 and min(shape[:2]) >= 4 and not config.permutation_invariant
+    # A graph gains much from more rows, and a forest nothing, so their contest needs many.
+    most = SAMPLE_ROWS if as_pictures else np.clip(2**24 // math.prod(shape), SAMPLE_ROWS, 20_000)
+    rows = guesses.graph_rows(data.y, int(most))
     x, y = scaling(data.x[rows].astype("float32")).numpy(), data.y[rows]
     classes, growth = len(data.schema.classes), max(config.minutes / 5, 1)
-    as_pictures = x.ndim == 4 and min(x.shape[1:3]) >= 4 and not config.permutation_invariant
     if as_pictures:
         settings = _for_pictures(x, y, classes, growth)
     else:
         settings = _for_features(config, x.reshape(len(x), -1), y, classes, growth)
-        scales = for_ladder(config, data, scaling)
-        settings |= {"noise": scales["noise"], "epsilon_0": round(0.3 * scales["epsilon_0"], 3)}
         settings["forest_leaves"] = int(np.clip(len(data.labelled), 2, 4096))
     # Small sets converge long before the time is up. `train` cuts this down to what fits.
-    steps = math.ceil(len(data.x) / config.unlabelled_batch)
+    steps = steps_per_epoch(len(data.x), config)
     wanted = max(100 * steps, 600) if x[0].size > 256 else np.clip(30 * steps, 300, 5000)
     return settings | {"epochs": math.ceil(growth * wanted / steps)}
 
@@ -61,6 +62,7 @@ def _for_pictures(x: np.ndarray, y: np.ndarray, classes: int, growth: float) -> 
     flip = keeps_class(x[:, :, ::-1]) > 0.95
     strengths = (s for s in (0.8, 0.4, 0.2) if keeps_class(warp(x, s, Noise.at(0)).numpy()) > 0.9)
     strength = next(strengths, 0.0)
+    convolutions = max(math.ceil(math.log2(min(x.shape[1:3]) / 8)), 1) + 1  # halving down to 8
     reasons = [
         f"A graph of {best.kind.replace('-', ' ')} got {error:.0%} of hidden labels wrong, "
         f"so its guesses get weight {trust:g}.",
@@ -72,9 +74,12 @@ def _for_pictures(x: np.ndarray, y: np.ndarray, classes: int, growth: float) -> 
         "graph": best.kind,
         "trust": trust,
         "labelled_batch": 16 if trust == 1 else 64,
-        "filters": [8 * round(n * growth**0.25) for n in (3, 6, 8, 12)],
+        "filters": [8 * round(2 * n * growth**0.25) for n in range(1, convolutions + 1)],
         "widths": [128],
-        "noise": round(min(0.1, 0.3 * float(x.std())), 3),
+        "noise": round(min(0.2, 0.65 * float(x.std())), 3),
+        "warm_steps": 800,  # before convolutions predict as well as the guesses
+        "confidence": 0.9,
+        "anchor": 0.5 if error > 0.12 else 0.0,  # where classes overlap, their boundaries drift
         "warp": strength,
         "flip": flip,
         "reasons": reasons,
@@ -101,13 +106,9 @@ def _for_features(
     known, labels = x[y != UNLABELLED], y[y != UNLABELLED]
 
     def labels_alone(hidden: np.ndarray) -> np.ndarray:
-        taught = known[~hidden], labels[~hidden]
-        votes = np.zeros((hidden.sum(), 2, classes))
-        for trees in committee.forests(*taught, max(len(known), 2), config.seed, trees=80):
-            votes[:, 0, trees.classes_] += trees.predict_proba(known[hidden]) / 2
-        kernel, bias = committee.linear(*taught, classes)
-        votes[:, 1] = special.softmax(known[hidden] @ kernel + bias, axis=1)
-        return votes
+        taught = known[~hidden], labels[~hidden], classes
+        fitted = committee.Committee(*taught, max(len(known), 2), config.seed, trees=80)
+        return fitted.votes(known[hidden])
 
     forest, linear = committee.held_out(labels, labels_alone).transpose(1, 0, 2)
     wrong = [votes.argmax(axis=1) != labels for votes in (forest, linear)]
@@ -115,7 +116,8 @@ def _for_features(
         f"On hidden labels, a neighbour graph erred on {graph.wrong.mean():.0%}, a forest on "
         f"{wrong[0].mean():.0%} and a linear model on {wrong[1].mean():.0%}."
     ]
-    if all(committee.advantage(graph.wrong, other) > 2 for other in wrong):
+    bold = all(committee.advantage(graph.wrong, other) > 2 for other in wrong)
+    if bold:
         shares = np.array([0.0, 0.0, 1.0])
         reasons.append("Distance clearly tells the classes apart, so a network decides alone.")
     else:
@@ -125,9 +127,14 @@ def _for_features(
             f"So the forest gets {shares[0]:.0%} of the vote, the linear model {shares[1]:.0%}, "
             "and a network that learns from all rows the rest."
         )
+    centred = x[:1500] - x.mean(axis=0)
+    near = neighbour_distance(centred @ centred.T)
     wide = x.shape[1] > 2 * COMPONENTS
     return {
-        "temperature": 0.5,
+        # Where distance is in doubt, the network takes smaller steps and stays near its guesses.
+        "epsilon_0": float(f"{near / (4 if bold else 8):.3g}"),
+        "anchor": 0.0 if bold else 0.5,
+        "temperature": 0.7 if bold else 0.5,
         "components": COMPONENTS if wide else 0,
         "widths": [round(n * growth**0.25) for n in ((500, 250) if wide else (256, 128))],
         "forest_share": float(shares[0]),
