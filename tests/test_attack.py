@@ -152,7 +152,10 @@ def test_the_plain_call_writes_its_files_and_later_calls_lose_nothing(folder, ca
     assert list(errors_in(folder / "attack-pgd2-validation.json")) == [("inf", 0.1)]
 
 
-def test_other_test_rows_get_their_own_file_and_need_no_training_data(folder, tmp_path):
+def test_other_test_rows_get_their_own_file_and_need_no_training_data(
+    folder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(Figure, "savefig", lambda figure, path: path.touch())
     other = digits.write(tmp_path / "other.npz", rows=3, test_rows=0)
     assert attack.main([str(folder), "--test", other, "--norm=2", "--data=gone.npz"]) == 0
     (path,) = folder.glob("attack*.json")

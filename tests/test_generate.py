@@ -1,6 +1,7 @@
 """The `generate` command, and the measures behind its judge."""
 
 import json
+from functools import cache
 
 import digits
 import keras
@@ -37,7 +38,9 @@ def runs(tmp_path_factory):
         "sdae": tiny.settings("sdae", **quick),
     }.items():
         tf_ssl.train(settings, data, home / name, verbose=False)
-    return home
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tf_ssl.Run, "open", cache(tf_ssl.Run.open))  # each is loaded only once
+        yield home
 
 
 @pytest.mark.parametrize(

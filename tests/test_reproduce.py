@@ -8,6 +8,7 @@ from pathlib import Path
 import digits
 import pytest
 import yaml
+from matplotlib.figure import Figure
 
 import tf_ssl
 from tf_ssl import markdown, reproduce
@@ -54,7 +55,10 @@ def place(tmp_path_factory):
 
 
 @pytest.fixture
-def out(place, tmp_path):
+def out(place, tmp_path, monkeypatch):
+    """A copy of the finished experiment, which has already timed real steps and drawn a figure."""
+    monkeypatch.setattr(estimate, "pace", lambda config: estimate.Pace(5, 2, 1))
+    monkeypatch.setattr(Figure, "savefig", lambda figure, path, dpi: path.touch())
     return shutil.copytree(place / "out", tmp_path / "out")
 
 

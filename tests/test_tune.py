@@ -85,11 +85,16 @@ def ranges(model, data_name=None, **settings):
         ("pi", ["regulariser_weight"]),
         ("sdae", ["learning_rate"]),
         ("ssgan", ["learning_rate", "noise"]),
-        ("auto", ["learning_rate", "noise"]),
     ],
 )
 def test_the_space_follows_from_the_methods_row(model, names):
     assert list(ranges(model)) == names
+
+
+@pytest.mark.parametrize(("noise", "names"), [(0, []), (0.1, ["noise"])])
+def test_autos_noise_is_searched_only_where_it_chose_some(noise, names):
+    auto = tf_ssl.Config(model="auto")
+    assert list(space.ranges(auto, auto.replace(noise=noise), None)) == ["learning_rate", *names]
 
 
 def test_new_rows_need_no_edit(monkeypatch):
