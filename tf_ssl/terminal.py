@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import io
 import logging
 import os
@@ -56,7 +57,8 @@ def _fail(message: str, status: int) -> int:
 def start_tensorflow() -> None:
     """Import TensorFlow without its start-up messages, some of which obey no log level."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    stderr = os.dup(2)
+    stderr, is_first = os.dup(2), "tensorflow" not in sys.modules
+    gc.disable()  # the import makes many objects that stay, and collecting costs a second
     with open(os.devnull, "w") as nowhere:  # noqa: PTH123
         os.dup2(nowhere.fileno(), 2)
         try:
@@ -66,6 +68,9 @@ def start_tensorflow() -> None:
         finally:
             os.dup2(stderr, 2)
             os.close(stderr)
+            if is_first:
+                gc.freeze()
+            gc.enable()
     for name in ("tensorflow", "absl"):
         logging.getLogger(name).setLevel(logging.ERROR)
 

@@ -76,6 +76,7 @@ def _for_pictures(x: np.ndarray, y: np.ndarray, classes: int, growth: float) -> 
         "labelled_batch": 16 if trust == 1 else 64,
         "filters": [8 * round(2 * n * growth**0.25) for n in range(1, convolutions + 1)],
         "widths": [128],
+        "learning_rate": 0.01,
         "noise": round(min(0.2, 0.65 * float(x.std())), 3),
         "warm_steps": 800,  # before convolutions predict as well as the guesses
         "confidence": 0.9,
