@@ -36,7 +36,9 @@ def by_class(run: Run, pictures: np.ndarray) -> Figure:
     for label in np.unique(p.argmax(axis=1)):
         own = np.flatnonzero(p.argmax(axis=1) == label)
         ranks = np.linspace(1, 0, SHOWN) ** 3 * (len(own) - 1)  # most of them from the unsure end
-        chosen = pictures[own[np.argsort(p[own, label])[ranks.astype(int)]]].astype("float32")
+        chosen = pictures[own[np.argsort(p[own, label])[np.ceil(ranks).astype(int)]]].astype(
+            "float32"
+        )
         rows[str(run.schema.classes[label])] = run.model.get_layer("scaling")(chosen)
     return grid(list(rows.values()), list(rows))
 
