@@ -163,3 +163,32 @@ def test_the_adversarial_step_narrows_every_rows_lead():
         for size in (0.0, 1e-3)
     )
     assert (np.sign(before) * (after - before) < 0).all()
+
+
+def test_even_labels_do_not_inflate_a_rare_class():
+    rng = np.random.default_rng(0)
+    y = (np.arange(1500) < 75).astype(int)
+    x = rng.normal(size=(1500, 10)) + 1.2 * y[:, None]
+    seen = np.where(np.isin(np.arange(1500), [*range(15), *range(100, 115)]), y, -1)
+    assert train("auto", (x, seen), verbose=False).predict(x).mean() < 0.12
+
+
+def test_a_label_outweighs_the_networks_own_prediction():
+    x, y = np.random.default_rng(0).normal(size=(8, 3)).astype("float32"), np.arange(8) % 2
+    model = models.create("auto", (3,), 2, rows=8, compiled=False, warm_start=0.01)
+    model.compile()
+    logs = model.fit(x, y, verbose=0).history  # one step, which has every row in both parts
+    assert logs["consistency"][0] == pytest.approx(logs["classification"][0] / 0.2, rel=1e-4)
+
+
+def test_one_label_a_class_is_no_reason_to_distrust_the_graph():
+    digits = load_digits(n_class=3)
+    config = plan((15 * digits.images[..., None]).astype("uint8"), hide(digits.target, 3))
+    assert config.trust == 1 and "could not be tested" in config.reasons[0]
+
+
+def test_the_step_does_not_depend_on_the_order_of_the_rows():
+    x, y = make_blobs([1500, 1500], 5, cluster_std=[0.1, 3], shuffle=False, random_state=0)
+    seen = np.where(np.arange(3000) % 100, -1, y)
+    forwards, backwards = plan(x, seen), plan(x[::-1], seen[::-1])
+    assert forwards.epsilon_0 == pytest.approx(backwards.epsilon_0, rel=0.2)

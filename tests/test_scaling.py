@@ -26,8 +26,8 @@ def table():
     return pd.DataFrame({"soil": ["clay", "sand", None, "clay"], "size": [1, np.nan, 3, np.nan]})
 
 
-def test_bytes_are_divided_by_255_whatever_their_range():
-    x = np.arange(96, dtype=np.uint8).reshape(2, 4, 4, 3)
+def test_bytes_that_pass_127_are_divided_by_255():
+    x = np.arange(50, 146, dtype=np.uint8).reshape(2, 4, 4, 3)
     assert_array_equal(scaled(x), x.astype(np.float32) / 255)
 
 

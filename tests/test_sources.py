@@ -438,10 +438,17 @@ def test_an_unreadable_picture_is_named(tmp_path):
         sources.read(tmp_path)
 
 
+@pytest.mark.parametrize("white", [1, 16, 255])
+def test_whole_and_fractional_pixels_get_the_same_scale(white):
+    x = white * np.eye(4, dtype="uint8")[None].repeat(2, axis=0)
+    for pictures in (x, x.astype("float32")):
+        assert sources.from_memory(pictures).schema.pixel_range == (0, white)
+
+
 def test_pixels_must_be_on_the_training_scale(tmp_path):
-    whole = np.full((2, 4, 6), 51, np.uint8)
+    whole = np.full((2, 4, 6), 153, np.uint8)
     fractions = sources.from_memory(whole / 255, [0, 1])
-    save_picture(tmp_path / "a.png", 51)
+    save_picture(tmp_path / "a.png", 153)
     assert_array_equal(sources.read_inputs(tmp_path, fractions.schema).x, fractions.x[:1])
     with pytest.raises(InputError, match="from 0 to 1"):
         sources.encode(whole, fractions.schema)

@@ -78,8 +78,6 @@ def pixels(x: np.ndarray) -> np.ndarray:
 
 def pixel_range(x: np.ndarray) -> tuple[float, float]:
     """The values that stand for black and for white."""
-    if x.dtype == np.uint8:
-        return 0.0, 255.0
     low, high = float(x.min()), float(x.max())
     if low >= 0 and high <= 1:
         return 0.0, 1.0

@@ -10,7 +10,6 @@ import keras
 import numpy as np
 from keras import ops
 
-from tf_ssl.data import arrays
 from tf_ssl.data.dataset import Dataset
 
 MAX_DEVIATIONS = 8.0  # a value further from the mean counts as this far
@@ -20,7 +19,7 @@ def fit(dataset: Dataset) -> keras.Model:
     """Maps float32 (batch, *schema.shape) to pictures in [0, 1], or to flat, finite features."""
     rows = keras.Input(dataset.schema.shape, dtype="float32", name="rows")
     if dataset.schema.is_picture:
-        black, white = arrays.pixel_range(dataset.x)
+        black, white = dataset.schema.pixel_range
         scaled = ops.divide(ops.subtract(rows, black) if black else rows, white - black)
     else:
         scaled = _features(rows, dataset)

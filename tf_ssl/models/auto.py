@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from tf_ssl import adversarial, costs
 from tf_ssl.data.batches import Batch
-from tf_ssl.data.dataset import Dataset
+from tf_ssl.data.dataset import UNLABELLED, Dataset
 from tf_ssl.errors import InputError
 from tf_ssl.layers import Encoder, NoisyConv2D, NoisyDense, NoisyLayer, Pass
 from tf_ssl.layers.forest import forest, plant
@@ -36,7 +36,8 @@ class Auto(Classifier):
         noise, count = self.step_noise(), tf.shape(batch.labels)[0]
         x = self.front(self.scaled(tf.concat([batch.labelled, batch.unlabelled], axis=0)))
         clean = self.encoder.run(x)
-        targets = self.targets(clean.logits[count:], tf.gather(self.guesses.value, batch.rows))
+        guessed, known = (tf.gather(v.value, batch.rows) for v in (self.guesses, self.is_labelled))
+        targets = tf.where(known > 0, guessed, self.targets(clean.logits[count:], guessed))
         x = self.perturbed(clean, noise)
         with tf.GradientTape() as tape:
             logits = self.encoder.run(x, noise["pass"]).logits
@@ -56,9 +57,9 @@ class Auto(Classifier):
         shortest = config.warm_steps / self.planned_steps.value
         warm_start = tf.clip_by_value(shortest, config.warm_start, 1)
         handed_over = tf.clip_by_value(2 * progress / warm_start - 1, 0, 1)
-        pull = config.trust * config.anchor * (1 - progress) * tf.math.log(guessed + 0.02)
+        pull = config.anchor * (1 - progress) * tf.math.log(guessed + 0.02)
         pull += config.balance * shortfall(tf.nn.softmax(clean_logits), guessed)
-        own = tf.nn.softmax((clean_logits + pull) / config.temperature)
+        own = tf.nn.softmax((clean_logits + config.trust * pull) / config.temperature)
         top = tf.reduce_max(own, axis=-1, keepdims=True)
         # Never above the mean, so that an unsure network still has rows to learn from.
         own *= tf.cast(top >= tf.minimum(config.confidence, tf.reduce_mean(top)), tf.float32)
@@ -92,6 +93,7 @@ class Auto(Classifier):
         config, size = self.config, int(np.prod(shape))
         self._check(shape)
         self.guesses = self.add_weight((self.rows, self.classes), "zeros", trainable=False)
+        self.is_labelled = self.add_weight((self.rows, 1), "zeros", trainable=False)
         self.adapted = self.add_weight((), "zeros", "int64", trainable=False)
         # A variable, so that the schedule can be fitted to the clock once the step is compiled.
         self.planned_steps = self.add_weight((), "zeros", trainable=False)
@@ -157,6 +159,7 @@ class Auto(Classifier):
             guessed = self._with_committee(data, guessed)
         guessed[data.labelled] = np.eye(self.classes)[data.y[data.labelled]]
         self.guesses.assign(guessed)
+        self.is_labelled.assign((data.y != UNLABELLED)[:, None])
         self.adapted.assign(1)
 
     def _spread_labels(self, data: Dataset, sample: np.ndarray) -> np.ndarray:

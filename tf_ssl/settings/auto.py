@@ -12,9 +12,9 @@ class Auto(Group):
         "values", "What the neighbour graph compares."
     )
     trust: float = setting(1.0, "Weight of the first guesses at the labels.", ge=0, le=1)
-    warm_start: float = setting(0.3, "Opening share of the run, led by the guesses.", gt=0, le=1)
+    warm_start: float = setting(0.1, "Opening share of the run, led by the guesses.", gt=0, le=1)
     warm_steps: int = setting(0, "The fewest steps that this share may be.", ge=0)
-    anchor: float = setting(0.5, "Their pull on later targets, fading to 0.", ge=0)
+    anchor: float = setting(0.0, "Their pull on later targets, fading to 0.", ge=0)
     balance: float = setting(0.0, "The pull towards their class shares.", ge=0)
     confidence: float = setting(0.0, "Leave out targets less sure than this.", ge=0, le=1)
     temperature: float = setting(0.7, "Sharpens the network's own targets.", gt=0)

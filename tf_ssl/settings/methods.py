@@ -52,8 +52,7 @@ METHODS: dict[str, Method] = {
     "auto": Method(
         "our own recipe, chosen from the data: the most accurate for the wait",
         defaults={"learning_rate": 0.006, "decay": 0.7, "labelled_batch": 16}
-        | {"unlabelled_batch": 128, "widths": (256, 128), "noise": 0.0, "epsilon_0": 0.0}
-        | {"warm_start": 0.1, "anchor": 0.0, "balance": 2.0},
+        | {"unlabelled_batch": 128, "widths": (256, 128), "noise": 0.0, "epsilon_0": 0.0},
         model="tf_ssl.models.auto:Auto",
         groups=("auto",),
         derive="tf_ssl.training.plan:for_auto",

@@ -28,8 +28,7 @@ def for_ladder(config: Config, data: Dataset, scaling: keras.Model) -> dict[str,
     # The deviation along a typical principal axis, weighted by variance: √(Σλ² / Σλ).
     total = max(float(np.trace(products)), 1e-12)
     spread = math.sqrt(float(np.square(products, dtype="float64").sum()) / total / len(sample))
-    # In two or three dimensions neighbours all but touch, far closer than classes come.
-    near = max(neighbour_distance(products), 0.2 * math.sqrt(total / len(sample)))
+    near = neighbour_distance(products)
     # Where a few axes hold most of the variance, the spread alone would blur the classes.
     sigma = min(0.23 * spread, 0.2 * near) or 0.3
     step = (0.35 if features < NARROW else 0.5) * near
@@ -66,11 +65,13 @@ def _for_narrow_rows(config: Config, data: Dataset) -> dict[str, Any]:
 
 
 def neighbour_distance(products: np.ndarray) -> float:
-    """The median distance from a row to its nearest different row, given their inner products."""
+    """The median distance from a row to its nearest different row, from centred inner products."""
     lengths = np.diag(products)
     squared = lengths[:, None] + lengths - 2 * products
     nearest = np.where(squared > 1e-4 * lengths.mean(), squared, np.inf).min(axis=1)
-    return math.sqrt(np.median(nearest)) if np.isfinite(nearest).all() else 0.0
+    median = np.median(nearest) if np.isfinite(nearest).all() else 0.0
+    # In two or three dimensions neighbours all but touch, far closer than classes come.
+    return max(math.sqrt(median), 0.2 * math.sqrt(lengths.mean()))
 
 
 def epochs_for(rows: int, batch: int, most: int = 6000) -> int:

@@ -16,7 +16,7 @@ from tf_ssl.recipe import committee, features, guesses
 from tf_ssl.settings.config import Config
 from tf_ssl.training.derive import neighbour_distance
 
-SAMPLE_ROWS = 3000
+ROWS, PICTURES, LABELS = 20_000, 3000, 1500  # the most that a sample holds
 COMPONENTS = 128
 
 
@@ -35,9 +35,10 @@ def for_auto(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, A
     shape = scaling.output_shape[1:]
     as_pictures = len(shape) == 3 and min(shape[:2]) >= 4 and not config.permutation_invariant
     # A graph gains much from more rows, and a forest nothing, so their contest needs many.
-    most = SAMPLE_ROWS if as_pictures else np.clip(2**24 // math.prod(shape), SAMPLE_ROWS, 20_000)
+    most = np.clip(2**25 // math.prod(shape), 300, PICTURES if as_pictures else ROWS)
     rows = guesses.graph_rows(data.y, int(most))
     x, y = scaling(data.x[rows].astype("float32")).numpy(), data.y[rows]
+    y[np.random.default_rng(0).permutation(np.flatnonzero(y != UNLABELLED))[LABELS:]] = UNLABELLED
     classes, growth = len(data.schema.classes), max(config.minutes / 5, 1)
     if as_pictures:
         settings = _for_pictures(x, y, classes, growth)
@@ -54,7 +55,9 @@ def _for_pictures(x: np.ndarray, y: np.ndarray, classes: int, growth: float) -> 
     best, *others = (Trial(kind, x, y, classes) for kind in features.DESCRIPTIONS)
     for trial in others:
         best = trial if committee.advantage(trial.wrong, best.wrong) > 3 else best
-    error = float(best.wrong.mean())
+    labels = y[y != UNLABELLED]
+    testable = np.bincount(labels)[labels] > 1  # with its only label hidden, a class is never found
+    error = float(best.wrong[testable].mean()) if testable.any() else 0.0
     chance = 1 - 1 / classes
     trust = round(float(np.clip((0.6 - error / chance) / 0.2, 0, 1)), 2)
 
@@ -62,10 +65,10 @@ def _for_pictures(x: np.ndarray, y: np.ndarray, classes: int, growth: float) -> 
     flip = keeps_class(x[:, :, ::-1]) > 0.95
     strengths = (s for s in (0.8, 0.4, 0.2) if keeps_class(warp(x, s, Noise.at(0)).numpy()) > 0.9)
     strength = next(strengths, 0.0)
+    tested = f"got {error:.0%} of hidden labels wrong" if testable.any() else "could not be tested"
     convolutions = max(math.ceil(math.log2(min(x.shape[1:3]) / 8)), 1) + 1  # halving down to 8
     reasons = [
-        f"A graph of {best.kind.replace('-', ' ')} got {error:.0%} of hidden labels wrong, "
-        f"so its guesses get weight {trust:g}.",
+        f"A graph of {best.kind.replace('-', ' ')} {tested}, so its guesses get weight {trust:g}.",
         f"A convolutional network learns from pictures warped at strength {strength:g}"
         + (" and mirrored, which keeps" if flip else "; mirroring would change")
         + " their class.",
@@ -80,6 +83,7 @@ def _for_pictures(x: np.ndarray, y: np.ndarray, classes: int, growth: float) -> 
         "noise": round(min(0.2, 0.65 * float(x.std())), 3),
         "warm_steps": 800,  # before convolutions predict as well as the guesses
         "confidence": 0.9,
+        "balance": 2.0,
         "anchor": 0.5 if error > 0.12 else 0.0,  # where classes overlap, their boundaries drift
         "warp": strength,
         "flip": flip,
@@ -128,13 +132,14 @@ def _for_features(
             f"So the forest gets {shares[0]:.0%} of the vote, the linear model {shares[1]:.0%}, "
             "and a network that learns from all rows the rest."
         )
-    centred = x[:1500] - x.mean(axis=0)
+    centred = x[:: math.ceil(len(x) / 1500)] - x.mean(axis=0)
     near = neighbour_distance(centred @ centred.T)
     wide = x.shape[1] > 2 * COMPONENTS
     return {
         # Where distance is in doubt, the network takes smaller steps and stays near its guesses.
         "epsilon_0": float(f"{near / (4 if bold else 8):.3g}"),
         "anchor": 0.0 if bold else 0.5,
+        "balance": 2.0 if bold else 0.0,  # the committee's votes have the labels' class shares
         "temperature": 0.7 if bold else 0.5,
         "components": COMPONENTS if wide else 0,
         "widths": [round(n * growth**0.25) for n in ((500, 250) if wide else (256, 128))],
