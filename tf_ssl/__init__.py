@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 
 # Keras reads this on import, and the train steps are written for tf.GradientTape.
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+# TensorFlow's notices about drivers and waiting threads look like faults.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # Otherwise TensorFlow claims all of a GPU's memory at once.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 # Otherwise a step's scratch memory goes back to the system, and the next step faults it in again.

@@ -56,7 +56,6 @@ def _fail(message: str, status: int) -> int:
 
 def start_tensorflow() -> None:
     """Import TensorFlow without its start-up messages, some of which obey no log level."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     stderr, is_first = os.dup(2), "tensorflow" not in sys.modules
     gc.disable()  # the import makes many objects that stay, and collecting costs a second
     with open(os.devnull, "w") as nowhere:  # noqa: PTH123
