@@ -45,9 +45,11 @@ def for_auto(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, A
     else:
         settings = _for_features(config, x.reshape(len(x), -1), y, classes, growth)
         settings["forest_leaves"] = int(np.clip(len(data.labelled), 2, 4096))
-    # Small sets converge long before the time is up. `train` cuts this down to what fits.
+    # Narrow rows converge long before the time is up, and so does a network that only shares a
+    # vote. `train` cuts this down to what fits.
     steps = steps_per_epoch(len(data.x), config)
-    wanted = max(100 * steps, 600) if x[0].size > 256 else np.clip(30 * steps, 300, 5000)
+    is_long = x[0].size > 2 * COMPONENTS and not settings.get("forest_share")
+    wanted = max(100 * steps, 600) if is_long else np.clip(30 * steps, 300, 5000)
     return settings | {"epochs": math.ceil(growth * wanted / steps)}
 
 
@@ -142,7 +144,7 @@ def _for_features(
         "balance": 2.0 if bold else 0.0,  # the committee's votes have the labels' class shares
         "temperature": 0.7 if bold else 0.5,
         "components": COMPONENTS if wide else 0,
-        "widths": [round(n * growth**0.25) for n in ((500, 250) if wide else (256, 128))],
+        "widths": [round(n * growth**0.25) for n in ((500, 250) if wide and bold else (256, 128))],
         "forest_share": float(shares[0]),
         "linear_share": float(shares[1]),
         "reasons": reasons,
