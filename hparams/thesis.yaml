@@ -22,3 +22,6 @@ rules:
   # From the author's run records.
   - when: {model: [ladder, lvac, lvac-lw, lvan, lvan-lw], labels: [50]}
     set: {unlabelled_batch: 150}
+  # From the author's code. At so small an ε this noise is what the cost mostly smooths against.
+  - when: {model: [lvac, lvac-lw]}
+    set: {site_noise: 0.5}

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import sparse
-from sklearn.datasets import load_digits, make_blobs
+from sklearn.datasets import load_digits, make_blobs, make_moons
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import NearestNeighbors
 
@@ -156,7 +156,7 @@ def test_unsure_rows_are_left_out_but_never_all_of_them():
 def test_the_adversarial_step_narrows_every_rows_lead():
     model = models.create("auto", (5,), 2, rows=4, widths=[16])
     clean = model.encoder.run(np.random.default_rng(0).normal(size=(40, 5)).astype("float32"))
-    step = model.towards_a_rival(clean, Noise.at(0))
+    step = model.towards_a_rival(clean, clean, Noise.at(0))
     assert_allclose(np.linalg.norm(step, axis=1), 1, rtol=1e-5)
     before, after = (
         np.diff(model.encoder.resume(clean, 0, size * step, probe=True).logits)[:, 0]
@@ -192,3 +192,32 @@ def test_the_step_does_not_depend_on_the_order_of_the_rows():
     seen = np.where(np.arange(3000) % 100, -1, y)
     forwards, backwards = plan(x, seen), plan(x[::-1], seen[::-1])
     assert forwards.epsilon_0 == pytest.approx(backwards.epsilon_0, rel=0.2)
+
+
+@pytest.mark.parametrize("each", [1, 3])
+def test_a_gap_between_the_classes_outweighs_a_handful_of_labels(each):
+    x, y = make_moons(1000, noise=0.07, random_state=0)
+    seen = np.full(len(y), -1)
+    for label in range(2):
+        seen[np.flatnonzero(y == label)[:each]] = label
+    config = plan(x, seen)
+    assert config.forest_share == config.linear_share == 0
+    assert ("no learner could be tested" in config.reasons[0]) == (each == 1)
+
+
+def test_the_robust_step_grows_to_its_size_in_every_pixel():
+    model = models.create("auto", (5,), 2, rows=4, steps=100, noise=0.1, robust_epsilon=0.3)
+    model.compile()
+    x = np.random.default_rng(0).normal(size=(40, 5)).astype("float32")
+    for step, size in ((0, 0), (20, 0.15), (90, 0.3)):
+        model.optimizer.iterations.assign(step)
+        assert_allclose(
+            abs(model.perturbed(model.encoder.run(x), Noise.at(0)) - x), size, atol=1e-5
+        )
+
+
+def test_the_robust_presets_time_widens_the_network():
+    digits = load_digits(n_class=3)
+    x, y = (15 * digits.images[..., None]).astype("uint8"), hide(digits.target, 9)
+    robust = plan(x, y, preset="robust")
+    assert robust.robust_epsilon == 0.3 and robust.filters > plan(x, y).filters

@@ -206,3 +206,12 @@ def test_convolutional_networks_fit_any_size_and_are_stored_in_float32(precision
 def test_impossible_settings_are_refused(settings, x, message):
     with pytest.raises(InputError, match=message):
         tf_ssl.train(settings, x)
+
+
+@pytest.mark.parametrize("bounded", [True, False])
+def test_the_ssgans_samples_start_around_the_rows(bounded):
+    model = tiny.network("ssgan", bounded=bounded, generator_widths=[64])
+    x = np.tile(np.float32([0.05, 0.2, 0.4, 0.6, 0.8, 0.95]), (9, 1))
+    model.adapt(sources.from_memory(x))
+    samples = model.members[0].generator.run(4000, Noise.at(0))
+    np.testing.assert_allclose(np.median(samples, axis=0), x[0], atol=0.06)

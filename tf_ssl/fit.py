@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _fit(arguments: argparse.Namespace) -> None:
+    started = time.monotonic()
     config = terminal.read_settings(arguments)
     from tf_ssl.data import summary
     from tf_ssl.training import folder
@@ -31,7 +33,7 @@ def _fit(arguments: argparse.Namespace) -> None:
     from tf_ssl.training import devices
 
     print(f"Training {config.model} on {devices.describe(config)}.", flush=True)
-    job = job or prepare(config)
+    job = (job or prepare(config))._replace(started=started)
     print(summary.describe(job.data), flush=True)
     out = (arguments.out or folder.default(job.given, job.data)).expanduser()
     was_finished = folder.is_finished(out)

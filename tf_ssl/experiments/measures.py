@@ -26,6 +26,11 @@ def projected_gradient(run: Run) -> dict[str, float]:
     return _attacked(run, Attack("pgd", steps=20), 0.1, "inf")
 
 
+def far_projected_gradient(run: Run) -> dict[str, float]:
+    """`far_pgd_inf`, at the thesis's size of 0.3, for a model that was trained to resist it."""
+    return {"far_pgd_inf": _attacked(run, Attack("pgd", steps=20), 0.3, "inf")["pgd_inf"]}
+
+
 def universal(run: Run) -> dict[str, float]:
     """`universal_inf`, at size 0.2."""
     return _attacked(run, Attack("universal"), 0.2, "inf")

@@ -27,19 +27,31 @@ def generator(config: Config, shape: Shape, classes: int) -> keras.Model:
     def activate(a: keras.KerasTensor) -> keras.KerasTensor:
         return layers.ReLU()(layers.BatchNormalization(momentum=MOMENTUM)(a))
 
-    h = _joined(z, y)
+    h = z
     for width in reversed(config.widths):
-        h = activate(layers.Dense(width, **hidden)(h))
+        h = activate(layers.Dense(width, **hidden)(_joined(h, y)))
     if config.filters:
         coarse = (math.ceil(shape[0] / stride), math.ceil(shape[1] / stride), config.filters[-1])
         h = activate(layers.Reshape(coarse)(layers.Dense(math.prod(coarse), **hidden)(h)))
         for filters in reversed(config.filters[:-1]):
             h = activate(layers.Conv2DTranspose(filters, KERNEL, 2, "same", **hidden)(h))
-        h = layers.Conv2DTranspose(shape[2], KERNEL, 2, "same", dtype=dtype)(h)
+        h = layers.Conv2DTranspose(shape[2], KERNEL, 2, "same", dtype=dtype, name="top")(h)
         h = layers.Cropping2D(((0, -shape[0] % stride), (0, -shape[1] % stride)))(h)
     else:
-        h = layers.Reshape(shape)(layers.Dense(math.prod(shape), dtype=dtype)(h))
+        h = layers.Reshape(shape)(layers.Dense(math.prod(shape), dtype=dtype, name="top")(h))
     return keras.Model(given(z, y), h, name="decoder")
+
+
+def centre(config: Config, bias: keras.Variable, x: tf.Tensor) -> None:
+    """Start a generator's last layer at the mean of the scaled rows x, by value or by channel.
+
+    Otherwise it starts grey, and values that its cost hardly sees stay so.
+    """
+    mean = tf.reduce_mean(tf.reshape(x, (-1, *bias.shape)), axis=0)
+    if config.bounded:
+        mean = tf.clip_by_value(mean, 0.01, 0.99)
+        mean = tf.math.log(mean / (1 - mean))
+    bias.assign(mean)
 
 
 def encoder(config: Config, shape: Shape, classes: int) -> keras.Model:
@@ -65,9 +77,8 @@ def _trunk(config: Config, shape: Shape, classes: int) -> tuple[Any, Any, Any]:
         convolved = layers.Conv2D(filters, KERNEL, 2, "same", dtype=products(config))(h)
         h = layers.LeakyReLU(0.2)(convolved)
     h = layers.Flatten()(h)
-    for number, width in enumerate(config.widths, start=1):
-        h = _joined(h, y) if number == len(config.widths) else h
-        top = layers.Dense(width, dtype=products(config))(h)
+    for width in config.widths:
+        top = layers.Dense(width, dtype=products(config))(_joined(h, y))
         h = layers.LeakyReLU(0.2)(top)
     return given(x, y), h, convolved if config.filters else top
 
@@ -77,7 +88,10 @@ def _class_input(classes: int) -> keras.KerasTensor | None:
 
 
 def _joined(h: keras.KerasTensor, y: keras.KerasTensor | None) -> keras.KerasTensor:
-    return h if y is None else layers.Concatenate()([h, y])
+    """Every dense hidden layer gets the class, scaled so that the other inputs do not drown it."""
+    if y is None:
+        return h
+    return layers.Concatenate()([h, layers.Rescaling(math.sqrt(h.shape[-1]) / 2)(y)])
 
 
 def given(x: Any, y: Any) -> Any:

@@ -1,7 +1,5 @@
 """`auto`: start from guessed labels, then teach the network with its own cleaner predictions."""
 
-from collections.abc import Callable
-
 import keras
 import numpy as np
 import tensorflow as tf
@@ -15,7 +13,9 @@ from tf_ssl.layers.forest import forest, plant
 from tf_ssl.layers.perturbations import shift_and_flip, warp
 from tf_ssl.models.classifier import Classifier
 from tf_ssl.noise import Noise
-from tf_ssl.recipe import committee, features, guesses
+from tf_ssl.recipe import features, start
+
+ROBUST_RAMP = 0.4  # the opening share of the run, over which the L∞ step grows
 
 
 def shortfall(predicted: tf.Tensor, guessed: tf.Tensor) -> tf.Tensor:
@@ -40,21 +40,22 @@ class Auto(Classifier):
         targets = tf.where(known > 0, guessed, self.targets(clean.logits[count:], guessed))
         x = self.perturbed(clean, noise)
         with tf.GradientTape() as tape:
-            logits = self.encoder.run(x, noise["pass"]).logits
+            taught = self.encoder.run(x, noise["pass"])
             weight = 1.2 - self.config.trust  # trusted guesses already hold the labels
             terms = {
-                "classification": weight * costs.cross_entropy(batch.labels, logits[:count]),
-                "consistency": costs.soft_cross_entropy(targets, logits[count:]),
+                "classification": weight * costs.cross_entropy(batch.labels, taught.logits[:count]),
+                "consistency": costs.soft_cross_entropy(targets, taught.logits[count:]),
             }
             loss = tf.add_n(list(terms.values()))
-        self.encoder.track(clean)
+        # Clean rows' moments would leave an attacked row far out of range.
+        self.encoder.track(taught if self.config.robust_epsilon else clean)
         self.descend(tape, loss, self.encoder.trainable_weights, self.optimizer)
         return self.report(terms)
 
     def targets(self, clean_logits: tf.Tensor, guessed: tf.Tensor) -> tf.Tensor:
         """The guesses at first, and then the network's own predictions for the clean rows."""
         config, progress = self.config, self.progress()
-        shortest = config.warm_steps / self.planned_steps.value
+        shortest = config.warm_steps / self.planned().value
         warm_start = tf.clip_by_value(shortest, config.warm_start, 1)
         handed_over = tf.clip_by_value(2 * progress / warm_start - 1, 0, 1)
         pull = config.anchor * (1 - progress) * tf.math.log(guessed + 0.02)
@@ -69,25 +70,33 @@ class Auto(Classifier):
         """The same rows, changed in ways that should not change their class."""
         config, x = self.config, clean.z[0]
         if config.epsilon_0:
-            x += config.epsilon_0 * self.towards_a_rival(clean, noise["rival"])
+            x += config.epsilon_0 * self.towards_a_rival(clean, clean, noise["rival"])
         x = shift_and_flip(x, 0, config.flip, noise["flip"])
-        return warp(x, config.warp, noise["warp"]) if config.warp else x
+        x = warp(x, config.warp, noise["warp"]) if config.warp else x
+        if config.robust_epsilon:
+            # From where the training pass's noise will put the row, or the network would only
+            # learn to hide its gradient (Wong et al., 2020).
+            noisy = self.encoder.run(x, noise["pass"])
+            size = config.robust_epsilon * tf.minimum(self.progress() / ROBUST_RAMP, 1)
+            x += size * self.towards_a_rival(clean, noisy, noise["attack"], "inf")
+        return x
 
-    def towards_a_rival(self, clean: Pass, noise: Noise) -> tf.Tensor:
-        """The step of size 1 that most favours another class, drawn by its probability.
+    def towards_a_rival(self, clean: Pass, near: Pass, noise: Noise, norm: str = "2") -> tf.Tensor:
+        """The step of size 1 from `near` that most favours a class other than the clean pass's.
 
-        On a confident row this is VAT's direction, for one pass instead of three, and it always
-        points at the boundary, where VAT's points away half the time.
+        The rival is drawn by its probability. On a confident row this is VAT's direction, for one
+        pass instead of three, and it always points at the boundary, where VAT's points away half
+        the time.
         """
         likeliest = tf.one_hot(tf.argmax(clean.logits, -1), self.classes)
         gumbel = -tf.math.log(-tf.math.log(noise.uniform(tf.shape(clean.logits))))
-        rival = tf.one_hot(tf.argmax(clean.logits + gumbel - 1e9 * likeliest, -1), self.classes)
+        rival = tf.one_hot(tf.argmax(near.logits + gumbel - 1e9 * likeliest, -1), self.classes)
 
         def lead(r: tf.Tensor) -> tf.Tensor:
-            logits = self.encoder.resume(clean, 0, r, probe=True).logits
+            logits = self.encoder.resume(near, 0, r, probe=True).logits
             return tf.reduce_sum((rival - likeliest) * logits)
 
-        return adversarial.unit(adversarial.steepest(lead, clean.z[0]))
+        return adversarial.unit(adversarial.steepest(lead, near.z[0]), norm)
 
     def assemble(self, shape: tuple[int, ...]) -> list[str]:
         config, size = self.config, int(np.prod(shape))
@@ -147,61 +156,34 @@ class Auto(Classifier):
             return
         if len(data.x) != self.rows:
             raise InputError(f"This model was made for {self.rows} rows, not {len(data.x)}.")
-        config = self.config
-        sample = self.scaled(data.sample(min(10_000, 2**25 // data.x[0].size))).numpy()
+        config, voters = self.config, None
+
+        def scale(x: np.ndarray) -> np.ndarray:
+            return self.scaled(x).numpy()
+
+        sample = scale(data.sample(min(10_000, 2**25 // data.x[0].size)))
         if config.components:
             kernel, bias = features.components(sample.reshape(len(sample), -1), config.components)
             spare = config.components - len(bias)  # fewer rows than components
             weights = [np.pad(kernel, ((0, 0), (0, spare))), np.pad(bias, (0, spare))]
             self.front.set_weights(weights)
-        guessed = self._spread_labels(data, sample)
         if config.forest_share or config.linear_share:
-            guessed = self._with_committee(data, guessed)
-        guessed[data.labelled] = np.eye(self.classes)[data.y[data.labelled]]
-        self.guesses.assign(guessed)
+            voters = start.fitted_committee(config, data, scale, self.classes)
+            if config.forest_share:
+                plant(self.forest, voters.forests)
+            if config.linear_share:
+                self.linear.set_weights([voters.kernel, voters.bias])
+        embed = features.embedding(config.graph, sample)
+        self.guesses.assign(start.first_guesses(config, data, scale, embed, voters, self.classes))
         self.is_labelled.assign((data.y != UNLABELLED)[:, None])
         self.adapted.assign(1)
 
-    def _spread_labels(self, data: Dataset, sample: np.ndarray) -> np.ndarray:
-        """Rows beyond the graph's limit get no guess, and learn from the network's predictions."""
-        guessed = np.zeros((self.rows, self.classes), "float32")
-        rows = guesses.graph_rows(data.y, guesses.MAX_ROWS)
-        points = self._map_scaled(features.embedding(self.config.graph, sample), data, rows)
-        guessed[rows] = guesses.guess(guesses.connect(points), data.y[rows], self.classes)
-        return guessed
-
-    def _with_committee(self, data: Dataset, guessed: np.ndarray) -> np.ndarray:
-        """Fit the forest and the linear model, and give them their share of the guesses."""
-        config = self.config
-        taught = data.labelled[guesses.graph_rows(data.y[data.labelled], 2**26 // data.x[0].size)]
-        x, y = self.scaled(data.x[taught]).numpy().reshape(len(taught), -1), data.y[taught]
-        fitted = committee.Committee(x, y, self.classes, config.forest_leaves, config.seed)
-        if config.forest_share:
-            plant(self.forest, fitted.forests)
-        if config.linear_share:
-            self.linear.set_weights([fitted.kernel, fitted.bias])
-        rows, shares = (
-            np.flatnonzero(guessed.any(axis=1)),
-            (config.forest_share, config.linear_share),
-        )
-        votes = self._map_scaled(fitted.votes, data, rows)
-        guessed[rows] = (1 - sum(shares)) * guessed[rows] + np.array(shares) @ votes
-        return guessed
-
-    def _map_scaled(
-        self, function: Callable[[np.ndarray], np.ndarray], data: Dataset, rows: np.ndarray
-    ) -> np.ndarray:
-        """`function` of those rows, scaled a few megabytes at a time."""
-        at_once = 2**21 // data.x[0].size + 1
-        return features.in_chunks(
-            lambda at: function(self.scaled(data.x[at]).numpy()), rows, at_once
-        )
-
     def _with_votes(self, scaled: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
         """The network's `logits`, mixed with the votes of the learners that use labels alone."""
-        config, flat = self.config, keras.layers.Flatten()(scaled)
+        config = self.config
         if not (config.forest_share or config.linear_share):
             return logits
+        flat = keras.layers.Flatten()(scaled)
         mixture = keras.ops.softmax(logits) * (1 - config.forest_share - config.linear_share)
         if config.forest_share:
             mixture = self.forest(flat) * config.forest_share + mixture

@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_ssl.data.batches import Batch
+from tf_ssl.data.dataset import Dataset
 from tf_ssl.errors import InputError
 from tf_ssl.layers import networks
 from tf_ssl.layers.networks import given
@@ -30,6 +31,11 @@ class Generative(InParts):
         self.conditions = self.classes if config.conditional else 0
         self.generator = networks.generator(config, shape, self.conditions)
         return []
+
+    def adapt(self, data: Dataset) -> None:
+        networks.centre(
+            self.config, self.generator.get_layer("top").bias, self.scaled(data.sample(500))
+        )
 
     def examples(self, batch: Batch) -> tuple[tf.Tensor, tf.Tensor | None]:
         """A step's scaled rows x, and their y: one-hot, or zeros where the class is not given."""

@@ -68,6 +68,7 @@ class SemiSupervisedGan(InParts, Classifier):
         x = flat(self.scaled(data.sample(500)))
         for number, member in enumerate(self.members):
             member.discriminator.run(x, Noise.at(self.config.seed)["start"][number], adapt=True)
+            networks.centre(self.config, member.generator.top.bias, x)
 
     def logits(self, scaled: tf.Tensor) -> tf.Tensor:
         each = [member.average.run(flat(scaled))[0] for member in self.members]
@@ -168,9 +169,15 @@ class Generator(keras.layers.Layer):
             h = keras.layers.Dense(width, use_bias=False, dtype=networks.products(config))(h)
             h = keras.layers.BatchNormalization(momentum=networks.MOMENTUM, scale=False)(h)
             h = keras.layers.Activation("softplus")(h)
-        self.hidden = keras.Model(z, keras.layers.Identity()(h))
+        # On inputs that are all positive, Adam moves a unit's weights in step and saturates it.
+        h = keras.layers.BatchNormalization(momentum=networks.MOMENTUM, center=False, scale=False)(
+            h
+        )
+        self.hidden = keras.Model(z, h)
         self.top = NormalisedDense(features, scale=True)
         self.top.build(h.shape)
+        if config.bounded:  # the sigmoid flattens its input
+            self.top.length.assign(2 * self.top.length)
         self.built = True
 
     def run(self, rows: Any, noise: Noise) -> tf.Tensor:

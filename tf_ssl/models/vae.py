@@ -9,6 +9,7 @@ import keras
 import tensorflow as tf
 
 from tf_ssl.data.batches import Batch
+from tf_ssl.data.dataset import Dataset
 from tf_ssl.errors import InputError
 from tf_ssl.layers import networks
 from tf_ssl.layers.networks import given
@@ -73,6 +74,11 @@ class VaeDisl(Vae, Gan):
         self.sparring_partner = networks.generator(self.config, shape, self.conditions)
         self.phase_starts = [self.config.pretraining]
         return ["discriminator", "generator", "prior", "similarity"]
+
+    def adapt(self, data: Dataset) -> None:
+        super().adapt(data)
+        if self.config.gan is None:
+            self.sparring_partner.get_layer("top").bias.assign(self.generator.get_layer("top").bias)
 
     def parts(self) -> dict[str, list[keras.Variable]]:
         if self.config.gan is not None:

@@ -56,6 +56,11 @@ def held_out(y: np.ndarray, predict: Callable[[np.ndarray], np.ndarray]) -> np.n
     return results[np.argsort(np.argsort(fold, kind="stable"))]
 
 
+def mistakes(votes: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Which held-out votes are wrong, leaving out any class that loses its only label to them."""
+    return (votes.argmax(axis=1) != y)[np.bincount(y)[y] > 1]
+
+
 def advantage(wrong: np.ndarray, other_wrong: np.ndarray) -> float:
     """In standard errors, from the rows where just one of the two errs (McNemar)."""
     return float((other_wrong.sum() - wrong.sum()) / np.sqrt(max(np.sum(wrong != other_wrong), 1)))

@@ -11,7 +11,7 @@ from tf_ssl.data.dataset import Dataset
 from tf_ssl.models.auto import Auto
 from tf_ssl.training.cluster import from_chief
 
-RESERVED_SECONDS = 25  # for starting up before training, and for saving and reporting after it
+RESERVED_SECONDS = 15  # for saving and reporting
 SCORING = 1.07  # an epoch takes this many times its steps
 
 

@@ -12,12 +12,14 @@ from tf_ssl.data.batches import steps_per_epoch
 from tf_ssl.data.dataset import UNLABELLED, Dataset
 from tf_ssl.layers.perturbations import warp
 from tf_ssl.noise import Noise
-from tf_ssl.recipe import committee, features, guesses
+from tf_ssl.recipe import committee, features, graph, guesses
 from tf_ssl.settings.config import Config
 from tf_ssl.training.derive import neighbour_distance
 
 ROWS, PICTURES, LABELS = 20_000, 3000, 1500  # the most that a sample holds
 COMPONENTS = 128
+FEW_LABELS = 30
+GAP = 0.004  # the share of a class's links that may lead out of it, if it lies apart
 
 
 class Trial:
@@ -28,7 +30,8 @@ class Trial:
         self.points = self.embed(x)
         self.weights = guesses.connect(self.points)
         self.votes = guesses.held_out(self.weights, y, classes)
-        self.wrong = self.votes.argmax(axis=1) != y[y != UNLABELLED]
+        self.wrong = committee.mistakes(self.votes, y[y != UNLABELLED])
+        self.guesses = guesses.guess(self.weights, y, classes)
 
 
 def for_auto(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, Any]:
@@ -57,17 +60,15 @@ def _for_pictures(x: np.ndarray, y: np.ndarray, classes: int, growth: float) -> 
     best, *others = (Trial(kind, x, y, classes) for kind in features.DESCRIPTIONS)
     for trial in others:
         best = trial if committee.advantage(trial.wrong, best.wrong) > 3 else best
-    labels = y[y != UNLABELLED]
-    testable = np.bincount(labels)[labels] > 1  # with its only label hidden, a class is never found
-    error = float(best.wrong[testable].mean()) if testable.any() else 0.0
+    error = float(best.wrong.mean()) if best.wrong.size else 0.0
     chance = 1 - 1 / classes
     trust = round(float(np.clip((0.6 - error / chance) / 0.2, 0, 1)), 2)
 
-    keeps_class = _class_keeping(best, x, guesses.guess(best.weights, y, classes).argmax(axis=1))
+    keeps_class = _class_keeping(best, x)
     flip = keeps_class(x[:, :, ::-1]) > 0.95
     strengths = (s for s in (0.8, 0.4, 0.2) if keeps_class(warp(x, s, Noise.at(0)).numpy()) > 0.9)
     strength = next(strengths, 0.0)
-    tested = f"got {error:.0%} of hidden labels wrong" if testable.any() else "could not be tested"
+    tested = f"got {error:.0%} of hidden labels wrong" if best.wrong.size else "could not be tested"
     convolutions = max(math.ceil(math.log2(min(x.shape[1:3]) / 8)), 1) + 1  # halving down to 8
     reasons = [
         f"A graph of {best.kind.replace('-', ' ')} {tested}, so its guesses get weight {trust:g}.",
@@ -93,9 +94,10 @@ def _for_pictures(x: np.ndarray, y: np.ndarray, classes: int, growth: float) -> 
     }
 
 
-def _class_keeping(trial: Trial, x: np.ndarray, guessed: np.ndarray) -> Callable[..., float]:
+def _class_keeping(trial: Trial, x: np.ndarray) -> Callable[..., float]:
     """How often a changed row's nearest other row has its class, against an unchanged row's."""
     search = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(trial.points)
+    guessed = trial.guesses.argmax(axis=1)
 
     def agreement(rows: np.ndarray) -> float:
         first, second = search.kneighbors(trial.embed(rows), return_distance=False).T
@@ -109,31 +111,8 @@ def _class_keeping(trial: Trial, x: np.ndarray, guessed: np.ndarray) -> Callable
 def _for_features(
     config: Config, x: np.ndarray, y: np.ndarray, classes: int, growth: float
 ) -> dict[str, Any]:
-    graph = Trial("values", x, y, classes)
-    known, labels = x[y != UNLABELLED], y[y != UNLABELLED]
-
-    def labels_alone(hidden: np.ndarray) -> np.ndarray:
-        taught = known[~hidden], labels[~hidden], classes
-        fitted = committee.Committee(*taught, max(len(known), 2), config.seed, trees=80)
-        return fitted.votes(known[hidden])
-
-    forest, linear = committee.held_out(labels, labels_alone).transpose(1, 0, 2)
-    wrong = [votes.argmax(axis=1) != labels for votes in (forest, linear)]
-    reasons = [
-        f"On hidden labels, a neighbour graph erred on {graph.wrong.mean():.0%}, a forest on "
-        f"{wrong[0].mean():.0%} and a linear model on {wrong[1].mean():.0%}."
-    ]
-    bold = all(committee.advantage(graph.wrong, other) > 2 for other in wrong)
-    if bold:
-        shares = np.array([0.0, 0.0, 1.0])
-        reasons.append("Distance clearly tells the classes apart, so a network decides alone.")
-    else:
-        shares = committee.shares(np.stack([forest, linear, graph.votes]), labels)
-        shares[:2] = np.floor(shares[:2] * 99) / 100  # always leaving the network something
-        reasons.append(
-            f"So the forest gets {shares[0]:.0%} of the vote, the linear model {shares[1]:.0%}, "
-            "and a network that learns from all rows the rest."
-        )
+    voting = _voting(x, y, classes, config.seed)
+    bold = "forest_share" not in voting
     centred = x[:: math.ceil(len(x) / 1500)] - x.mean(axis=0)
     near = neighbour_distance(centred @ centred.T)
     wide = x.shape[1] > 2 * COMPONENTS
@@ -145,7 +124,40 @@ def _for_features(
         "temperature": 0.7 if bold else 0.5,
         "components": COMPONENTS if wide else 0,
         "widths": [round(n * growth**0.25) for n in ((500, 250) if wide and bold else (256, 128))],
-        "forest_share": float(shares[0]),
-        "linear_share": float(shares[1]),
-        "reasons": reasons,
-    }
+    } | voting
+
+
+def _voting(x: np.ndarray, y: np.ndarray, classes: int, seed: int) -> dict[str, Any]:
+    """Which learners share the vote with the network, and why."""
+    trial = Trial("values", x, y, classes)
+    known, labels = x[y != UNLABELLED], y[y != UNLABELLED]
+
+    def labels_alone(hidden: np.ndarray) -> np.ndarray:
+        taught = known[~hidden], labels[~hidden], classes
+        return committee.Committee(*taught, max(len(known), 2), seed, trees=80).votes(known[hidden])
+
+    forest, linear = committee.held_out(labels, labels_alone).transpose(1, 0, 2)
+    wrong = [committee.mistakes(votes, labels) for votes in (forest, linear)]
+    tested = "With one label for each class, no learner could be tested."
+    if trial.wrong.size:
+        tested = (
+            f"On hidden labels, a neighbour graph erred on {trial.wrong.mean():.0%}, a forest on "
+            f"{wrong[0].mean():.0%} and a linear model on {wrong[1].mean():.0%}."
+        )
+    lead = min(committee.advantage(trial.wrong, other) for other in wrong)
+    if lead > 2:
+        verdict = "Distance clearly tells the classes apart, so a network decides alone."
+        return {"reasons": [tested, verdict]}
+    # A handful of labels cannot show a lead, but the rows can show gaps between their classes.
+    has_gaps = graph.cut(trial.weights, trial.guesses) < GAP * classes
+    if len(labels) < FEW_LABELS and lead >= 0 and has_gaps:
+        verdict = "Gaps in the graph part the classes, so a network learns its guesses closely."
+        return {"warm_start": 1.0, "anchor": 1.0, "reasons": [tested, verdict]}
+    shares = committee.shares(np.stack([forest, linear, trial.votes]), labels)
+    forest_share, linear_share = (np.floor(shares[:2] * 99) / 100).tolist()  # never quite all
+    verdict = (
+        f"So the forest gets {forest_share:.0%} of the vote, the linear model {linear_share:.0%}, "
+        "and a network that learns from all rows the rest."
+    )
+    shared = {"forest_share": forest_share, "linear_share": linear_share}
+    return shared | {"reasons": [tested, verdict]}

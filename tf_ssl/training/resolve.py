@@ -45,11 +45,13 @@ def visible(config: Config, data: Dataset) -> Dataset:
 def resolve(config: Config, data: Dataset, scaling: "keras.Model") -> Config:
     """Later beats earlier: defaults, the method's, the data's or its preset, `preset`, given."""
     settings, labels = dict(config.method.defaults), len(data.labelled)
+
+    def with_preset(settings: dict[str, Any]) -> dict[str, Any]:
+        return presets.apply(config.preset, config, labels, settings) if config.preset else settings
+
     if automatic := presets.automatic(data.name, config.model):
         settings = presets.apply(automatic, config, labels, settings)
     elif config.method.derive:
         derive = pkgutil.resolve_name(config.method.derive)
-        settings |= derive(config.over(settings), data, scaling)
-    if config.preset:
-        settings = presets.apply(config.preset, config, labels, settings)
-    return Config(**config.over(settings).to_dict())
+        settings |= derive(config.over(with_preset(settings)), data, scaling)
+    return Config(**config.over(with_preset(settings)).to_dict())

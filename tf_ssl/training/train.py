@@ -1,7 +1,6 @@
 """The one training path."""
 
 import statistics
-import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -50,7 +49,7 @@ def carry_out(
     verbose: bool = True,
 ) -> Run:
     """`train`, for a job that is prepared already."""
-    given, data, started = job.given, job.data, time.monotonic()
+    given, data = job.given, job.data
     strategy = devices.strategy(given)
     out = Path(out).expanduser() if out is not None and cluster.is_chief(strategy) else None
     with devices.memory_errors(), cluster.run_folder(strategy, out) as past:
@@ -63,7 +62,7 @@ def carry_out(
             if verbose:
                 print(*model.config.reasons, sep="\n", flush=True)
             if not stored and "epochs" not in given.given():
-                pace.fit_to_clock(model, data, started)
+                pace.fit_to_clock(model, data, job.started)
         if out and not stored:
             folder.write_config(out, model.config, given, data)
         history = checkpoint.restore(past / folder.CHECKPOINT, model) if past else []
