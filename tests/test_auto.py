@@ -221,3 +221,4 @@ def test_the_robust_presets_time_widens_the_network():
     x, y = (15 * digits.images[..., None]).astype("uint8"), hide(digits.target, 9)
     robust = plan(x, y, preset="robust")
     assert robust.robust_epsilon == 0.3 and robust.filters > plan(x, y).filters
+    assert plan(x, y, warp=0.33).reasons[-1] == "The settings that were given win: warp=0.33."

@@ -215,3 +215,10 @@ def test_the_ssgans_samples_start_around_the_rows(bounded):
     model.adapt(sources.from_memory(x))
     samples = model.members[0].generator.run(4000, Noise.at(0))
     np.testing.assert_allclose(np.median(samples, axis=0), x[0], atol=0.06)
+
+
+def test_an_sdae_is_scored_only_once_it_has_seen_labels(monkeypatch):
+    monkeypatch.setattr("tf_ssl.training.callbacks.STEPS_BETWEEN_SAVES", 1)
+    settings = tiny.settings("sdae", pretraining=0.5, validation=3)
+    history = tf_ssl.train(settings, tiny.pictures(), verbose=False).history
+    assert ["validation_error" in row for row in history] == [False, True]

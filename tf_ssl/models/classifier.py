@@ -16,6 +16,10 @@ class Classifier(Model):
         super().__init__(*args, **kwargs)
         self.scores = [keras.metrics.Mean(name="loss"), keras.metrics.Mean(name="error")]
 
+    def is_pretraining(self) -> bool:
+        """Whether it has yet to see a label, so that its error would mean nothing."""
+        return False
+
     def logits(self, scaled: tf.Tensor) -> tf.Tensor:
         """In inference mode."""
         raise NotImplementedError

@@ -64,6 +64,10 @@ class StackedAutoencoder(InParts, Classifier):
         encoders = [weight for layer in self.stack for weight in (layer.kernel, layer.bias)]
         return parts | {"classification": [*encoders, *self.top.weights]}
 
+    def is_pretraining(self) -> bool:
+        """Up to and including the end of the last layer's phase."""
+        return not self.classification_optimizer.iterations.numpy()
+
     def logits(self, scaled: tf.Tensor) -> tf.Tensor:
         return self.top(self.code(scaled, len(self.stack)))
 

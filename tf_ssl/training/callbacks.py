@@ -120,4 +120,5 @@ def _listed(logs: dict[str, float]) -> str:
     return ", ".join(
         f"{name.replace('_', ' ')} " + (f"{value:.2f}%" if "error" in name else f"{value:.4g}")
         for name, value in logs.items()
+        if value or "error" in name  # a term is 0 outside its phase
     )

@@ -53,7 +53,19 @@ def for_auto(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, A
     steps = steps_per_epoch(len(data.x), config)
     is_long = x[0].size > 2 * COMPONENTS and not settings.get("forest_share")
     wanted = max(100 * steps, 600) if is_long else np.clip(30 * steps, 300, 5000)
+    settings["reasons"] += _overruled(config, settings)
     return settings | {"epochs": math.ceil(growth * wanted / steps)}
+
+
+def _overruled(config: Config, chosen: dict[str, Any]) -> list[str]:
+    """A last reason, if the others describe choices that the user or a preset has replaced."""
+    defaults = Config(model=config.model).over(config.method.defaults).given()
+    replaced = [
+        f"{name}={value}"
+        for name, value in config.given().items()
+        if value not in (chosen.get(name, value), defaults.get(name))
+    ]
+    return [f"The settings that were given win: {', '.join(replaced)}."] if replaced else []
 
 
 def _for_pictures(x: np.ndarray, y: np.ndarray, classes: int, growth: float) -> dict[str, Any]:

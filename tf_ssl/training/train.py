@@ -123,7 +123,13 @@ def _scorer(model: models.Model, data: Dataset) -> Callable[[], dict[str, float]
     if rows is None or not model.config.method.classifies:
         return dict
     classify = traced(model, model.row_shape)
-    return lambda: {f"{name}_error": _error(in_batches(classify, rows.x), rows)}
+
+    def score() -> dict[str, float]:
+        if model.is_pretraining():
+            return {}
+        return {f"{name}_error": _error(in_batches(classify, rows.x), rows)}
+
+    return score
 
 
 def _error(p: np.ndarray, rows: Rows) -> float:
