@@ -1,0 +1,3 @@
+extends: conditional
+title: "The slides' conditional generation on Fashion-MNIST"
+settings: {data: fashion_mnist}
