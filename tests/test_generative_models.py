@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from keras.optimizers import SGD
 from scipy import stats
 from scipy.special import expit, softmax
+from sklearn.datasets import load_digits
 
 import tf_ssl
 from tf_ssl import InputError
@@ -222,3 +223,14 @@ def test_an_sdae_is_scored_only_once_it_has_seen_labels(monkeypatch):
     settings = tiny.settings("sdae", pretraining=0.5, validation=3)
     history = tf_ssl.train(settings, tiny.pictures(), verbose=False).history
     assert ["validation_error" in row for row in history] == [False, True]
+
+
+def test_pretraining_brings_unseen_masked_pictures_closer_to_the_originals():
+    x = load_digits().data.astype("float32") / 16
+    model = tf_ssl.models.create("sdae", (64,), 10, steps=10_000, widths=[64], learning_rate=0.01)
+    model.compile()
+    model.fit(x[:1500], np.arange(1500) % 10, epochs=30, verbose=0)  # all within the first phase
+    unseen, (layer,) = x[1500:], model.stack
+    masked = unseen * (np.random.default_rng(0).random(unseen.shape) >= 0.25)
+    restored = expit(layer.decode(layer(masked)))
+    assert np.square(restored - unseen).mean() < np.square(masked - unseen).mean() / 2

@@ -1,6 +1,6 @@
 title: "What each of auto's ingredients is worth on pictures"
 about: |
-  MNIST with 20 labels, where the ingredients matter most, on a schedule a quarter as long as five minutes allow.
+  MNIST with 20 labels, where the ingredients matter most, on a schedule a quarter as long as five minutes allow on two cores.
   Each row takes one away. The errors are on 5,000 training rows that the run never sees.
 settings: {data: mnist, model: auto, labels: 20, validation: 5000, epochs: 3}
 seeds: [1, 2, 3]
