@@ -222,3 +222,8 @@ def test_the_robust_presets_time_widens_the_network():
     robust = plan(x, y, preset="robust")
     assert robust.robust_epsilon == 0.3 and robust.filters > plan(x, y).filters
     assert plan(x, y, warp=0.33).reasons[-1] == "The settings that were given win: warp=0.33."
+
+
+def test_the_robust_preset_is_refused_where_it_would_do_nothing():
+    with pytest.raises(InputError, match="no settings for vat"):
+        train(tiny.settings("vat", preset="robust"), tiny.pictures(), verbose=False)

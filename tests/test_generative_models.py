@@ -234,3 +234,11 @@ def test_pretraining_brings_unseen_masked_pictures_closer_to_the_originals():
     masked = unseen * (np.random.default_rng(0).random(unseen.shape) >= 0.25)
     restored = expit(layer.decode(layer(masked)))
     assert np.square(restored - unseen).mean() < np.square(masked - unseen).mean() / 2
+
+
+@pytest.mark.parametrize("name", ["ssgan", "gan", "vae-disl"])
+def test_a_new_optimiser_does_not_restart_trained_weights(name):
+    model = tiny.scramble(tiny.network(name))
+    before = model.get_weights()
+    model.adapt(sources.from_memory(normal(0, 20, 6)))
+    assert all(map(np.array_equal, before, model.get_weights()))

@@ -32,7 +32,7 @@ class NoisyConv2D(NoisyLayer):
     def project(self, h: tf.Tensor, noise: Noise | None = None) -> tf.Tensor:
         padding = [(0, 0), (self.padding,) * 2, (self.padding,) * 2, (0, 0)]
         if 2 * self.padding >= self.size:
-            # With an output larger than its input, XLA's gradient on a CPU is over ten times slower.
+            # If the output outgrows the input, XLA's gradient on a CPU is over ten times slower.
             h, padding = tf.pad(h, padding), [(0, 0)] * 4
         return tf.nn.conv2d(h, tf.cast(self.kernel, h.dtype), self.stride, padding)
 

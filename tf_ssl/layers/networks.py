@@ -47,6 +47,8 @@ def centre(config: Config, bias: keras.Variable, x: tf.Tensor) -> None:
 
     Otherwise it starts grey, and values that its cost hardly sees stay so.
     """
+    if bias.numpy().any():  # it has learned already, under an earlier optimiser
+        return
     mean = tf.reduce_mean(tf.reshape(x, (-1, *bias.shape)), axis=0)
     if config.bounded:
         mean = tf.clip_by_value(mean, 0.01, 0.99)

@@ -67,6 +67,8 @@ class SemiSupervisedGan(InParts, Classifier):
     def adapt(self, data: Dataset) -> None:
         x = flat(self.scaled(data.sample(500)))
         for number, member in enumerate(self.members):
+            if member.discriminator.stack[0].bias.numpy().any():  # it has learned already
+                continue
             member.discriminator.run(x, Noise.at(self.config.seed)["start"][number], adapt=True)
             networks.centre(self.config, member.generator.top.bias, x)
 
@@ -169,7 +171,7 @@ class Generator(keras.layers.Layer):
             h = keras.layers.Dense(width, use_bias=False, dtype=networks.products(config))(h)
             h = keras.layers.BatchNormalization(momentum=networks.MOMENTUM, scale=False)(h)
             h = keras.layers.Activation("softplus")(h)
-        # On inputs that are all positive, Adam moves a unit's weights in step and saturates it.
+        # On inputs that are all positive, Adam moves all of a unit's weights in step, too far.
         h = keras.layers.BatchNormalization(momentum=networks.MOMENTUM, center=False, scale=False)(
             h
         )

@@ -78,7 +78,8 @@ class VaeDisl(Vae, Gan):
     def adapt(self, data: Dataset) -> None:
         super().adapt(data)
         if self.config.gan is None:
-            self.sparring_partner.get_layer("top").bias.assign(self.generator.get_layer("top").bias)
+            bias = self.sparring_partner.get_layer("top").bias
+            networks.centre(self.config, bias, self.scaled(data.sample(500)))
 
     def parts(self) -> dict[str, list[keras.Variable]]:
         if self.config.gan is not None:

@@ -49,6 +49,10 @@ def resolve(config: Config, data: Dataset, scaling: "keras.Model") -> Config:
     def with_preset(settings: dict[str, Any]) -> dict[str, Any]:
         return presets.apply(config.preset, config, labels, settings) if config.preset else settings
 
+    if config.preset and not with_preset({}):
+        raise InputError(
+            f"The preset {config.preset} has no settings for {config.model}. Leave it out."
+        )
     if automatic := presets.automatic(data.name, config.model):
         settings = presets.apply(automatic, config, labels, settings)
     elif config.method.derive:
