@@ -146,8 +146,12 @@ def runs_here(command, page):
     return EVERY_COMMAND or (wanted and command.startswith(("fit", "export")))
 
 
+# A page of results holds only the command for its whole experiment, which may be ninety runs.
+MANUAL = {name: page for name, page in PAGES.items() if not name.startswith("docs/results/")}
+
+
 @pytest.mark.parametrize(
-    "page", [name for name, page in PAGES.items() if ("```" if EVERY_COMMAND else "```py") in page]
+    "page", [name for name, page in MANUAL.items() if ("```" if EVERY_COMMAND else "```py") in page]
 )
 def test_a_page_runs_from_top_to_bottom(page, small, monkeypatch):
     for name in ("plants.csv", "new_plants.csv"):  # the reader's own
