@@ -110,7 +110,10 @@ def read_settings(arguments: argparse.Namespace) -> "Config":
     from tf_ssl.training.folder import require_known_format
 
     settings = read_yaml(arguments.config) if arguments.config else {}
-    require_known_format(settings.pop(RECORD, None), arguments.config)
+    record = settings.pop(RECORD, None)
+    require_known_format(record, arguments.config)
+    if record and settings.get("model") == "auto":
+        settings.setdefault("flow", 0.0)  # a stored run that names none had none
     for assignment in arguments.set:
         name, equals, text = assignment.partition("=")
         try:

@@ -107,9 +107,9 @@ def _is_same_run(config: Config, stored: Config, fingerprint: str | None) -> boo
         stored.to_dict()[name] == value for name, value in config.given().items()
     ):
         return False
-    config, _, data, _ = prepare(config)
-    resolved = resolve.resolve(config, data, scaling.fit(data))
-    return data.fingerprint() == fingerprint and resolved.to_dict() == stored.to_dict()
+    job = prepare(config)
+    resolved = resolve.resolve(job.given, job.data, scaling.fit(job.data))
+    return job.data.fingerprint() == fingerprint and resolved.to_dict() == stored.to_dict()
 
 
 def _measure(path: str) -> Callable[[Run], dict[str, float]]:

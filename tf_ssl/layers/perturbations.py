@@ -52,6 +52,21 @@ def warp(pictures: tf.Tensor, strength: float, noise: Noise) -> tf.Tensor:
     return tf.reshape(warped, (rows, height, width, channels))
 
 
+def flow(x: tf.Tensor, flows: tf.Tensor, noise: Noise) -> tf.Tensor:
+    """Flat rows after unit time under dx/dt = [x, 1] Σ c_k flows_k, with standard normal c.
+
+    Eight rows share each draw, which keeps the products small beside the network's.
+    """
+    rows, width = tf.shape(x)[0], x.shape[1]
+    x = tf.reshape(tf.pad(x, [(0, -rows % 8), (0, 0)]), (-1, 8, width))
+    c = noise.normal((tf.shape(x)[0], flows.shape[0]))
+    linear, constant = (tf.tensordot(c, part, 1) for part in (flows[:, :-1], flows[:, -1:]))
+    terms = [x, x @ linear + constant]
+    for power in range(2, 5):  # the matrix exponential's series
+        terms.append(terms[-1] @ linear / power)
+    return tf.reshape(tf.add_n(terms), (-1, width))[:rows]
+
+
 @keras.saving.register_keras_serializable("tf_ssl")
 class UniversalPerturbation(keras.layers.Layer):
     """One learned step of L∞ size `epsilon`, added to even rows and subtracted from odd ones.

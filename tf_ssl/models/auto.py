@@ -10,10 +10,11 @@ from tf_ssl.data.dataset import UNLABELLED, Dataset
 from tf_ssl.errors import InputError
 from tf_ssl.layers import Encoder, NoisyConv2D, NoisyDense, NoisyLayer, Pass
 from tf_ssl.layers.forest import forest, plant
-from tf_ssl.layers.perturbations import shift_and_flip, warp
+from tf_ssl.layers.perturbations import flow, shift_and_flip, warp
 from tf_ssl.models.classifier import Classifier
 from tf_ssl.noise import Noise
-from tf_ssl.recipe import features, start
+from tf_ssl.recipe import flows
+from tf_ssl.recipe.start import Start
 
 ROBUST_RAMP = 0.4  # the opening share of the run, over which the L∞ step grows
 
@@ -73,6 +74,7 @@ class Auto(Classifier):
             x += config.epsilon_0 * self.towards_a_rival(clean, clean, noise["rival"])
         x = shift_and_flip(x, 0, config.flip, noise["flip"])
         x = warp(x, config.warp, noise["warp"]) if config.warp else x
+        x = flow(x, config.flow * self.flows.value, noise["flow"]) if config.flow else x
         if config.robust_epsilon:
             # From where the training pass's noise will put the row, or the network would only
             # learn to hide its gradient (Wong et al., 2020).
@@ -118,6 +120,9 @@ class Auto(Classifier):
         self.encoder.build(inputs.shape)
         self.encoder.rungs[-1].gamma.assign([2.0] * self.classes)  # confident sooner
 
+        if config.flow:
+            width = inputs.shape[-1]
+            self.flows = self.add_weight((flows.FLOWS, width + 1, width), "zeros", trainable=False)
         if config.forest_share:
             self.forest = forest(size, self.classes, config.forest_leaves)
         if config.linear_share:
@@ -126,7 +131,7 @@ class Auto(Classifier):
         return ["classification", "consistency"]
 
     def _check(self, shape: tuple[int, ...]) -> None:
-        config = self.config
+        config, size = self.config, int(np.prod(shape))
         if not self.rows:
             raise InputError("auto keeps a guess for every row, so it needs `rows`.")
         if config.forest_share + config.linear_share >= 1:
@@ -137,6 +142,11 @@ class Auto(Classifier):
             raise InputError("Convolutions take pictures, not components. Set components to 0.")
         if (config.warp or config.flip) and not config.filters:
             raise InputError("warp and flip need a convolutional network. Set filters too.")
+        if config.flow and not flows.suit(config, size):
+            raise InputError(
+                f"flow needs a dense network with at most {flows.MAX_WIDTH:,} inputs. "
+                "Set permutation_invariant for pictures and components for wide rows, or flow to 0."
+            )
 
     def _rungs(self, shape: tuple[int, ...]) -> list[NoisyLayer]:
         """Convolutions halve a large picture and trim a small one; dense layers follow."""
@@ -156,25 +166,16 @@ class Auto(Classifier):
             return
         if len(data.x) != self.rows:
             raise InputError(f"This model was made for {self.rows} rows, not {len(data.x)}.")
-        config, voters = self.config, None
-
-        def scale(x: np.ndarray) -> np.ndarray:
-            return self.scaled(x).numpy()
-
-        sample = scale(data.sample(min(10_000, 2**25 // data.x[0].size)))
+        config, start = self.config, Start(self.config, data, lambda x: self.scaled(x).numpy())
         if config.components:
-            kernel, bias = features.components(sample.reshape(len(sample), -1), config.components)
-            spare = config.components - len(bias)  # fewer rows than components
-            weights = [np.pad(kernel, ((0, 0), (0, spare))), np.pad(bias, (0, spare))]
-            self.front.set_weights(weights)
-        if config.forest_share or config.linear_share:
-            voters = start.fitted_committee(config, data, scale, self.classes)
-            if config.forest_share:
-                plant(self.forest, voters.forests)
-            if config.linear_share:
-                self.linear.set_weights([voters.kernel, voters.bias])
-        embed = features.embedding(config.graph, sample)
-        self.guesses.assign(start.first_guesses(config, data, scale, embed, voters, self.classes))
+            self.front.set_weights(start.components())
+        if config.forest_share:
+            plant(self.forest, start.committee.forests)
+        if config.linear_share:
+            self.linear.set_weights([start.committee.kernel, start.committee.bias])
+        if config.flow:
+            self.flows.assign(start.flows(lambda x: self.front(x).numpy()))
+        self.guesses.assign(start.guesses())
         self.is_labelled.assign((data.y != UNLABELLED)[:, None])
         self.adapted.assign(1)
 

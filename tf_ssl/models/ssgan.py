@@ -1,6 +1,7 @@
 """The semi-supervised GAN, whose discriminator has a class for "generated" (Salimans 2016)."""
 
 import math
+from functools import partial
 from typing import Any
 
 import keras
@@ -11,6 +12,7 @@ from tf_ssl.data.batches import Batch
 from tf_ssl.data.dataset import Dataset
 from tf_ssl.layers import networks
 from tf_ssl.layers.dense import NormalisedDense
+from tf_ssl.layers.networks import MOMENTUM
 from tf_ssl.models import generative_costs
 from tf_ssl.models.classifier import Classifier
 from tf_ssl.models.generative_costs import flat
@@ -166,15 +168,14 @@ class Generator(keras.layers.Layer):
     def __init__(self, config: Config, features: int) -> None:
         super().__init__()
         self.config = config
+        batch_norm = partial(keras.layers.BatchNormalization, momentum=MOMENTUM, scale=False)
         z = h = keras.Input((config.latents,))
         for width in config.generator_widths:
             h = keras.layers.Dense(width, use_bias=False, dtype=networks.products(config))(h)
-            h = keras.layers.BatchNormalization(momentum=networks.MOMENTUM, scale=False)(h)
+            h = batch_norm()(h)
             h = keras.layers.Activation("softplus")(h)
         # On inputs that are all positive, Adam moves all of a unit's weights in step, too far.
-        h = keras.layers.BatchNormalization(momentum=networks.MOMENTUM, center=False, scale=False)(
-            h
-        )
+        h = batch_norm(center=False)(h)
         self.hidden = keras.Model(z, h)
         self.top = NormalisedDense(features, scale=True)
         self.top.build(h.shape)

@@ -25,6 +25,7 @@ class Auto(Group):
     epsilon_0: float = setting(0.0, "Size of the step towards a rival class.", ge=0)
     robust_epsilon: float = setting(0.0, "L∞ size of a last such step, against attacks.", ge=0)
     warp: float = setting(0.0, "Strength of the pictures' random affine distortion.", ge=0, le=2)
+    flow: float = setting(0.0, "Strength of the learned changes between neighbours.", ge=0, le=3)
     flip: bool = setting(False, "Mirror half of the pictures.")
     forest_share: float = setting(0.0, "A random forest's share of the vote.", ge=0, lt=1)
     linear_share: float = setting(0.0, "A logistic regression's share.", ge=0, lt=1)

@@ -43,15 +43,16 @@ def automatic(data_name: str | None, model: str) -> str | None:
     return None
 
 
-def apply(name: str, config: Config, labels: int, settings: dict[str, Any]) -> dict[str, Any]:
-    """`settings`, overridden by the preset's values for the label count nearest to `labels`."""
+def values(name: str, config: Config, labels: int, earlier: dict[str, Any]) -> dict[str, Any]:
+    """What the preset sets, for the label count nearest to `labels` and the `earlier` settings."""
     if name not in available():
         raise unknown("preset", name, available())
     rules = available()[name]["rules"]
     counts = {count for rule in rules for count in rule.get("when", {}).get("labels", ())}
     nearest = min(counts, key=lambda count: abs(math.log(count / max(labels, 1))), default=None)
+    settings: dict[str, Any] = {}
     for rule in rules:
-        facts = config.over(settings).to_dict() | {"labels": nearest}
+        facts = config.over(earlier | settings).to_dict() | {"labels": nearest}
         if all(facts.get(key) in allowed for key, allowed in rule.get("when", {}).items()):
-            settings = settings | rule["set"]
+            settings |= rule["set"]
     return settings

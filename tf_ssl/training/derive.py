@@ -14,12 +14,13 @@ from tf_ssl.data.dataset import Dataset
 from tf_ssl.settings.config import Config
 
 NARROW = 256  # with fewer features, the thesis's network is needlessly large
+SAMPLE = 1500  # rows
 
 
 def for_ladder(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, Any]:
     if "zca" in config.names() and config.zca:  # whitening sets the scale, which the defaults suit
         return {"epochs": epochs_for(len(data.x), config.unlabelled_batch)}
-    sample = scaling(data.sample(1500).astype("float32")).numpy()
+    sample = scaling(data.sample(SAMPLE).astype("float32")).numpy()
     sample = sample.reshape(len(sample), -1)
     sample -= sample.mean(axis=0)
     features = sample.shape[1]
@@ -28,7 +29,7 @@ def for_ladder(config: Config, data: Dataset, scaling: keras.Model) -> dict[str,
     # The deviation along a typical principal axis, weighted by variance: √(Σλ² / Σλ).
     total = max(float(np.trace(products)), 1e-12)
     spread = math.sqrt(float(np.square(products, dtype="float64").sum()) / total / len(sample))
-    near = neighbour_distance(products)
+    near = neighbour_distance(sample)
     # Where a few axes hold most of the variance, the spread alone would blur the classes.
     sigma = min(0.23 * spread, 0.2 * near) or 0.3
     step = (0.35 if features < NARROW else 0.5) * near
@@ -64,8 +65,10 @@ def _for_narrow_rows(config: Config, data: Dataset) -> dict[str, Any]:
     }
 
 
-def neighbour_distance(products: np.ndarray) -> float:
-    """The median distance from a row to its nearest different row, from centred inner products."""
+def neighbour_distance(x: np.ndarray) -> float:
+    """The median distance from a flat row to its nearest different one, within a sample."""
+    centred = x[:: math.ceil(len(x) / SAMPLE)] - x.mean(axis=0)
+    products = centred @ centred.T
     lengths = np.diag(products)
     squared = lengths[:, None] + lengths - 2 * products
     nearest = np.where(squared > 1e-4 * lengths.mean(), squared, np.inf).min(axis=1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import keras
@@ -12,12 +13,12 @@ from tf_ssl.data.batches import steps_per_epoch
 from tf_ssl.data.dataset import UNLABELLED, Dataset
 from tf_ssl.layers.perturbations import warp
 from tf_ssl.noise import Noise
-from tf_ssl.recipe import committee, features, graph, guesses
+from tf_ssl.recipe import committee, features, flows, graph, guesses
 from tf_ssl.settings.config import Config
 from tf_ssl.training.derive import neighbour_distance
 
 ROWS, PICTURES, LABELS = 20_000, 3000, 1500  # the most that a sample holds
-COMPONENTS = 128
+WIDE, COMPONENTS = 256, 128  # with more features than the first, the network takes the second
 FEW_LABELS = 30
 GAP = 0.004  # the share of a class's links that may lead out of it, if it lies apart
 
@@ -26,12 +27,16 @@ class Trial:
     """A graph over the sample, and how it does on labels hidden from it."""
 
     def __init__(self, kind: str, x: np.ndarray, y: np.ndarray, classes: int) -> None:
-        self.kind, self.embed = kind, features.embedding(kind, x)
+        self.kind, self.y, self.classes = kind, y, classes
+        self.embed = features.embedding(kind, x)
         self.points = self.embed(x)
         self.weights = guesses.connect(self.points)
         self.votes = guesses.held_out(self.weights, y, classes)
         self.wrong = committee.mistakes(self.votes, y[y != UNLABELLED])
-        self.guesses = guesses.guess(self.weights, y, classes)
+
+    @cached_property
+    def guesses(self) -> np.ndarray:
+        return guesses.guess(self.weights, self.y, self.classes)
 
 
 def for_auto(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, Any]:
@@ -51,21 +56,9 @@ def for_auto(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, A
     # Narrow rows converge long before the time is up, and so does a network that only shares a
     # vote. `train` cuts this down to what fits.
     steps = steps_per_epoch(len(data.x), config)
-    is_long = x[0].size > 2 * COMPONENTS and not settings.get("forest_share")
+    is_long = x[0].size > WIDE and not settings.get("forest_share")
     wanted = max(100 * steps, 600) if is_long else np.clip(30 * steps, 300, 5000)
-    settings["reasons"] += _overruled(config, settings)
     return settings | {"epochs": math.ceil(growth * wanted / steps)}
-
-
-def _overruled(config: Config, chosen: dict[str, Any]) -> list[str]:
-    """A last reason, if the others describe choices that the user or a preset has replaced."""
-    defaults = Config(model=config.model).over(config.method.defaults).given()
-    replaced = [
-        f"{name}={value}"
-        for name, value in config.given().items()
-        if value not in (chosen.get(name, value), defaults.get(name))
-    ]
-    return [f"The settings that were given win: {', '.join(replaced)}."] if replaced else []
 
 
 def _for_pictures(x: np.ndarray, y: np.ndarray, classes: int, growth: float) -> dict[str, Any]:
@@ -124,19 +117,23 @@ def _for_features(
     config: Config, x: np.ndarray, y: np.ndarray, classes: int, growth: float
 ) -> dict[str, Any]:
     voting = _voting(x, y, classes, config.seed)
-    bold = "forest_share" not in voting
-    centred = x[:: math.ceil(len(x) / 1500)] - x.mean(axis=0)
-    near = neighbour_distance(centred @ centred.T)
-    wide = x.shape[1] > 2 * COMPONENTS
-    return {
-        # Where distance is in doubt, the network takes smaller steps and stays near its guesses.
-        "epsilon_0": float(f"{near / (4 if bold else 8):.3g}"),
-        "anchor": 0.0 if bold else 0.5,
-        "balance": 2.0 if bold else 0.0,  # the committee's votes have the labels' class shares
-        "temperature": 0.7 if bold else 0.5,
-        "components": COMPONENTS if wide else 0,
-        "widths": [round(n * growth**0.25) for n in ((500, 250) if wide and bold else (256, 128))],
-    } | voting
+    near, wide = neighbour_distance(x), x.shape[1] > WIDE
+    settings = {"components": COMPONENTS if wide else 0, "widths": [256, 128]}
+    if "forest_share" in voting:
+        # Distance is in doubt, so the network takes smaller steps and stays near its guesses.
+        settings |= {"epsilon_0": near / 8, "anchor": 0.5, "temperature": 0.5}
+    elif wide:
+        settings |= {"epsilon_0": near / 5.5, "balance": 2.0, "widths": [500, 250]}
+        if len(x) == ROWS:
+            settings |= {"unlabelled_batch": 256, "learning_rate": 0.012}
+        if flows.suit(config.over(settings), x.shape[1]):
+            settings |= {"flow": 1.2, "confidence": 0.9}
+            voting["reasons"].append("It also learns from rows changed as their neighbours differ.")
+    else:
+        settings |= {"epsilon_0": near / 4, "balance": 2.0}
+    settings["epsilon_0"] = float(f"{settings['epsilon_0']:.3g}")
+    settings["widths"] = [round(width * growth**0.25) for width in settings["widths"]]
+    return settings | voting
 
 
 def _voting(x: np.ndarray, y: np.ndarray, classes: int, seed: int) -> dict[str, Any]:
@@ -161,8 +158,8 @@ def _voting(x: np.ndarray, y: np.ndarray, classes: int, seed: int) -> dict[str, 
         verdict = "Distance clearly tells the classes apart, so a network decides alone."
         return {"reasons": [tested, verdict]}
     # A handful of labels cannot show a lead, but the rows can show gaps between their classes.
-    has_gaps = graph.cut(trial.weights, trial.guesses) < GAP * classes
-    if len(labels) < FEW_LABELS and lead >= 0 and has_gaps:
+    is_moot = len(labels) < FEW_LABELS and lead >= 0
+    if is_moot and graph.cut(trial.weights, trial.guesses) < GAP * classes:
         verdict = "Gaps in the graph part the classes, so a network learns its guesses closely."
         return {"warm_start": 1.0, "anchor": 1.0, "reasons": [tested, verdict]}
     shares = committee.shares(np.stack([forest, linear, trial.votes]), labels)

@@ -45,17 +45,27 @@ def visible(config: Config, data: Dataset) -> Dataset:
 def resolve(config: Config, data: Dataset, scaling: "keras.Model") -> Config:
     """Later beats earlier: defaults, the method's, the data's or its preset, `preset`, given."""
     settings, labels = dict(config.method.defaults), len(data.labelled)
-
-    def with_preset(settings: dict[str, Any]) -> dict[str, Any]:
-        return presets.apply(config.preset, config, labels, settings) if config.preset else settings
-
-    if config.preset and not with_preset({}):
-        raise InputError(
-            f"The preset {config.preset} has no settings for {config.model}. Leave it out."
-        )
     if automatic := presets.automatic(data.name, config.model):
-        settings = presets.apply(automatic, config, labels, settings)
-    elif config.method.derive:
-        derive = pkgutil.resolve_name(config.method.derive)
-        settings |= derive(config.over(with_preset(settings)), data, scaling)
-    return Config(**config.over(with_preset(settings)).to_dict())
+        settings |= presets.values(automatic, config, labels, settings)
+    if config.preset:
+        if not (preset := presets.values(config.preset, config, labels, settings)):
+            raise InputError(
+                f"The preset {config.preset} has no settings for {config.model}. Leave it out."
+            )
+        config = config.over(preset)
+    if config.method.derive and not automatic:
+        derived = pkgutil.resolve_name(config.method.derive)(config.over(settings), data, scaling)
+        if "reasons" in derived:
+            derived["reasons"] += _overruled(derived, config.given())
+        settings |= derived
+    return Config(**config.over(settings).to_dict())
+
+
+def _overruled(chosen: dict[str, Any], given: dict[str, Any]) -> list[str]:
+    """A last reason, if the others describe choices that the user or a preset has replaced."""
+    replaced = [
+        f"{name}={value}"
+        for name, value in given.items()
+        if name != "epochs" and chosen.get(name, value) != value
+    ]
+    return [f"The settings that were given win: {', '.join(replaced)}."] if replaced else []
