@@ -118,7 +118,7 @@ def _for_features(
 ) -> dict[str, Any]:
     voting = _voting(x, y, classes, config.seed)
     near, wide = neighbour_distance(x), x.shape[1] > WIDE
-    settings = {"components": COMPONENTS if wide else 0, "widths": [256, 128]}
+    settings: dict[str, Any] = {"components": COMPONENTS if wide else 0, "widths": [256, 128]}
     if "forest_share" in voting:
         # Distance is in doubt, so the network takes smaller steps and stays near its guesses.
         settings |= {"epsilon_0": near / 8, "anchor": 0.5, "temperature": 0.5}
