@@ -4,7 +4,7 @@ about: |
   MNIST with 100 labels. Every variant takes the same number of steps, of 100 labelled and 250
   unlabelled rows, and none is tuned. Compare each with the plain model above it. FGM is the thesis's
   attack at size 0.3. PGD takes 20 steps within L∞ 0.1. The universal perturbation has L∞ size 0.2.
-settings: {labels: 100, epochs: 25}
+settings: {labels: 100, epochs: 10}
 variants:
   ladder: {model: ladder}
   ladder+mlp: {model: ladder, combinator: mlp}
@@ -13,8 +13,7 @@ variants:
   vat: {model: vat}
   vat+at: {model: vat, at_epsilon: 2.0}
   vat+entropy: {model: vat, entropy: 1.0}
-  gamma: {model: gamma, unlabelled_batch: 250}
-  gamma+conv-small: {model: gamma, unlabelled_batch: 250, encoder: conv-small}
+  vat+conv-small: {model: vat, encoder: conv-small}
   pi: {model: pi}
   temporal-ensembling: {model: temporal-ensembling}
 columns:

@@ -7,6 +7,9 @@ from tf_ssl.settings.groups import Group, Widths, setting
 
 class Auto(Group):
     minutes: float = setting(5.0, "The wall time to aim for, unless `epochs` is given.", gt=0)
+    revisions: tuple[tuple[int, int], ...] = setting(
+        (), "Records `[after epoch, epochs added]` each time the clock changed the schedule."
+    )
     permutation_invariant: bool = setting(False, "Treat pictures as plain features.")
     graph: Literal["upright-strokes", "strokes", "values"] = setting(
         "values", "What the neighbour graph compares."

@@ -111,6 +111,10 @@ class Progress(keras.callbacks.Callback):
             brief = {n: value for n, value in logs.items() if n == "loss" or n.endswith("_error")}
             self.bar.set_postfix_str(f"{place}, {_listed(brief)}")
 
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        if self.bar is not None:  # auto's schedule follows the clock
+            self.bar.total = self.params["epochs"] * self.params["steps"]
+
     def close(self) -> None:
         if self.bar is not None:
             self.bar.close()

@@ -58,15 +58,22 @@ def carry_out(
         if past and folder.is_finished(past):
             return replace(Run.open(past), folder=out)
         model = create(stored, data, scaling.fit(data)) if stored else build(given, data)
+
+        def write_config() -> None:
+            if out:
+                folder.write_config(out, model.config, given, data)
+
+        most_epochs, pacing = model.config.epochs, list[keras.callbacks.Callback]()
         if isinstance(model, models.Auto):
             if verbose:
                 print(*model.config.reasons, sep="\n", flush=True)
+            pacing.append(pace.Replay())
             if not stored and "epochs" not in given.given():
-                pace.fit_to_clock(model, data, job.started)
-        if out and not stored:
-            folder.write_config(out, model.config, given, data)
+                pacing.append(pace.Clock(model, data, job.started, write_config))
+        if not stored:
+            write_config()
         history = checkpoint.restore(past / folder.CHECKPOINT, model) if past else []
-        _fit(model, data, history, out, callbacks, verbose)
+        _fit(model, data, most_epochs, history, out, [*pacing, *callbacks], verbose)
         run = Run(model.config, data.schema, model.exports(), {}, history, out)
         run.metrics = _metrics(run, data, steps=int(model.optimizer.iterations.numpy()))
         if out:
@@ -95,6 +102,7 @@ def create(config: Config, data: Dataset, scaler: keras.Model) -> models.Model:
 def _fit(
     model: models.Model,
     data: Dataset,
+    epochs: int,
     history: checkpoint.History,
     out: Path | None,
     callbacks: Sequence[keras.callbacks.Callback],
@@ -110,7 +118,7 @@ def _fit(
             data.x,
             data.y,
             initial_epoch=len(history),
-            epochs=model.config.epochs,
+            epochs=epochs,
             callbacks=[*ours, *callbacks],
             verbose=0,
         )
