@@ -42,7 +42,7 @@ def test_a_machine_that_slows_down_still_ends_on_time_and_the_run_repeats(monkey
 
     stored, _ = folder.read_config(tmp_path)
     assert tiny.same_weights(run.model, train(stored, (X, Y), verbose=False).model)
-    unrevised = train(stored.replace(revisions=()), (X, Y), verbose=False)
+    unrevised = train(stored.replace(plans=()), (X, Y), verbose=False)
     assert not tiny.same_weights(run.model, unrevised.model)
 
 
@@ -55,12 +55,22 @@ def test_a_faster_machine_gets_more_epochs_and_resumes_with_them(monkeypatch, tm
     with pytest.raises(KeyboardInterrupt):
         train(SETTINGS, (X, Y), tmp_path, callbacks=both, verbose=False)
     run = train(SETTINGS, (X, Y), tmp_path, verbose=False)
-    assert run.config.revisions == ((1, 11),) and len(run.history) == 22
+    assert run.config.plans == ((0, 11), (1, 22)) and len(run.history) == 22
     assert tiny.same_weights(run.model, train(run.config, (X, Y), verbose=False).model)
 
 
-@given(st.integers(1, 50), st.lists(st.tuples(st.integers(0, 60), st.integers(-60, 60))))
-def test_any_revisions_leave_every_epoch_planned_and_end_with_the_run(epochs, revisions):
-    config = Config(model="auto", epochs=epochs, revisions=revisions)
-    assert all(pace.planned_epochs(config, done) > done for done in range(epochs))
-    assert pace.planned_epochs(config, epochs - 1) == epochs
+def test_no_callback_or_copied_plan_upsets_the_clock(monkeypatch, tmp_path):
+    class Patient(keras.callbacks.Callback):
+        def on_epoch_end(self, epoch, logs=None):
+            self.model.stop_training = False
+
+    settings = SETTINGS | {"plans": [[0, 3]], "compiled": False}
+    both = [Machine(monkeypatch, lambda epoch: 20), Patient()]
+    assert len(train(settings, (X, Y), tmp_path, callbacks=both, verbose=False).history) == 2
+    assert train(settings, (X, Y), tmp_path, verbose=False).config.plans == ((0, 11), (1, 2))
+
+
+@given(st.integers(1, 50), st.integers(0, 50))
+def test_plans_hold_only_for_the_length_that_they_led_to(epochs, done):
+    config = Config(model="auto", epochs=epochs, plans=[(0, 11), (3, 22)])
+    assert pace.planned_epochs(config, done) == (11 if epochs == 22 and done < 3 else epochs)

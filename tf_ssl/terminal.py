@@ -107,13 +107,11 @@ def read_settings(arguments: argparse.Namespace) -> "Config":
     import yaml
 
     from tf_ssl.settings.config import RECORD, Config, read_yaml
-    from tf_ssl.training.folder import require_known_format
+    from tf_ssl.training.folder import migrated
 
     settings = read_yaml(arguments.config) if arguments.config else {}
     record = settings.pop(RECORD, None)
-    require_known_format(record, arguments.config)
-    if record and settings.get("model") == "auto":
-        settings.setdefault("flow", 0.0)  # a stored run that names none had none
+    settings = migrated(settings, record, arguments.config)
     for assignment in arguments.set:
         name, equals, text = assignment.partition("=")
         try:

@@ -2,13 +2,15 @@
 
 from typing import Literal
 
+from pydantic import PositiveInt
+
 from tf_ssl.settings.groups import Group, Widths, setting
 
 
 class Auto(Group):
     minutes: float = setting(5.0, "The wall time to aim for, unless `epochs` is given.", gt=0)
-    revisions: tuple[tuple[int, int], ...] = setting(
-        (), "Records `[after epoch, epochs added]` each time the clock changed the schedule."
+    plans: tuple[tuple[int, PositiveInt], ...] = setting(
+        (), "The clock's `[epochs done, epochs planned]`. They hold if the last matches `epochs`."
     )
     permutation_invariant: bool = setting(False, "Treat pictures as plain features.")
     graph: Literal["upright-strokes", "strokes", "values"] = setting(

@@ -65,8 +65,7 @@ def read_config(folder: Path) -> tuple[Config, dict[str, Any]]:
     record = settings.pop(RECORD, None)
     if not isinstance(record, dict) or not isinstance(record.get("format"), int):
         raise InputError(f"{folder} is not a run folder. Give one that `fit` has written.")
-    require_known_format(record, folder / CONFIG)
-    return Config(**settings), record
+    return Config(**migrated(settings, record, folder / CONFIG)), record
 
 
 def read_schema(folder: Path) -> Schema:
@@ -84,13 +83,16 @@ def reading(folder: Path) -> AbstractContextManager[None]:
     )
 
 
-def require_known_format(record: Any, path: str | Path) -> None:
-    """Refuses the config.yaml of a later version, whose settings may mean something else."""
+def migrated(settings: dict[str, Any], record: Any, path: str | Path) -> dict[str, Any]:
+    """A file's settings in today's terms. Refuses a later version's, which may mean otherwise."""
     found = record.get("format") if isinstance(record, dict) else None
     if isinstance(found, int) and found > FORMAT:
         raise InputError(
             f"{path} has format {found}, and this tf_ssl reads up to {FORMAT}. Upgrade tf_ssl."
         )
+    if found and settings.get("model") == "auto":
+        return {"flow": 0.0} | settings  # a stored run that names none had none
+    return settings
 
 
 def write_config(folder: Path, config: Config, given: Config, data: Dataset) -> None:
@@ -114,6 +116,8 @@ def started_with(folder: Path, given: Config, data: Dataset) -> Config | None:
     stored, record = read_config(folder)
     had, asked = stored.to_dict(), given.given()
     wanted = {name: getattr(given, name) for name in _NEVER_CHOSEN} | asked
+    if "epochs" not in asked:  # then the clock made its own plans
+        wanted["plans"] = had.get("plans")
     compared = dict.fromkeys(("model", *asked, *record.get("given", ())))
     changes = [
         f"{name} {had.get(name)!r}, " + (f"not {asked[name]!r}" if name in asked else "unset now")

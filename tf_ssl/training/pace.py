@@ -21,8 +21,10 @@ SLACK = 0.02  # a smaller share of the epochs is not worth a revision
 
 def planned_epochs(config: Config, done: int) -> int:
     """The schedule's length as it stood after `done` epochs, before any later revision."""
-    later = sum(change for epoch, change in config.revisions if done < epoch < config.epochs)
-    return max(config.epochs - later, done + 1)
+    if not config.plans or config.plans[-1][1] != config.epochs:  # they were another length's
+        return config.epochs
+    so_far = [epochs for since, epochs in config.plans if since <= done]
+    return so_far[-1] if so_far else config.epochs
 
 
 class Replay(keras.callbacks.Callback):
@@ -48,11 +50,15 @@ class Clock(keras.callbacks.Callback):
         total = 60 * model.config.minutes
         self.deadline = started + total - min(RESERVED_SECONDS, total / 2)
         self.steps = batches.steps_per_epoch(len(data.x), model.config)
-        self._plan(self._affordable(0, SCORING * self.steps * _step_seconds(model, data)), ())
+        self.plans: list[tuple[int, int]] = []
+        self._plan(0, self._affordable(0, SCORING * self.steps * _step_seconds(model, data)))
+
+    def set_params(self, params: dict[str, Any]) -> None:
+        super().set_params(params)
+        params["epochs"] = self.model.config.epochs  # every callback reads this one dictionary
 
     def on_train_begin(self, logs: Any = None) -> None:
         self.began = time.monotonic()
-        self.params["epochs"] = self.model.config.epochs  # every callback reads this dictionary
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         config, done = self.model.config, epoch + 1
@@ -61,7 +67,7 @@ class Clock(keras.callbacks.Callback):
         elif is_milestone(epoch, self.params):
             epochs = self._affordable(done, (time.monotonic() - self.began) / done)
             if abs(epochs - config.epochs) > SLACK * config.epochs:
-                self._plan(epochs, (*config.revisions, (done, epochs - config.epochs)))
+                self._plan(done, epochs)
                 self.params["epochs"] = epochs
                 self.on_revision()
 
@@ -70,8 +76,9 @@ class Clock(keras.callbacks.Callback):
         more = max(1, int((self.deadline - time.monotonic()) / epoch_seconds))
         return int(from_chief(self.model.distribute_strategy, float(min(done + more, self.most))))
 
-    def _plan(self, epochs: int, revisions: tuple[tuple[int, int], ...]) -> None:
-        self.model.config = self.model.config.replace(epochs=epochs, revisions=revisions)
+    def _plan(self, done: int, epochs: int) -> None:
+        self.plans.append((done, epochs))
+        self.model.config = self.model.config.replace(epochs=epochs, plans=self.plans)
         self.model.steps = epochs * self.steps
 
 

@@ -73,7 +73,8 @@ def carry_out(
         if not stored:
             write_config()
         history = checkpoint.restore(past / folder.CHECKPOINT, model) if past else []
-        _fit(model, data, most_epochs, history, out, [*pacing, *callbacks], verbose)
+        # The clock comes last, so that no other callback can undo its stop.
+        _fit(model, data, most_epochs, history, out, [*callbacks, *pacing], verbose)
         run = Run(model.config, data.schema, model.exports(), {}, history, out)
         run.metrics = _metrics(run, data, steps=int(model.optimizer.iterations.numpy()))
         if out:
