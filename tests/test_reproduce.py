@@ -98,6 +98,13 @@ def test_another_experiment_takes_its_own_measures_of_the_same_runs(place, out, 
     assert "32.00 (1)" in text and f"{values['fgm_inf']:.2f} (1)" in text
 
 
+def test_another_budget_shows_only_where_it_was_measured_for_the_experiment(place):
+    longer = digits.QUICK | {"data": str(place / "digits.npz"), "epochs": 9, "compiled": False}
+    for measures, is_shown in (([], True), ([f"{__name__}:width"], False)):
+        experiment = definition.load(write(place, "longer", settings=longer, measures=measures))
+        assert ("## Epochs: 1" in page.text(experiment, place / "out/results")) == is_shown
+
+
 def test_a_stopped_experiment_resumes_and_each_budget_has_a_table(place, out, monkeypatch, capsys):
     call = [write(place), "--out", str(out), "--epochs", "2"]
     real = runner.train

@@ -64,12 +64,12 @@ def write(experiment: Experiment, folder: Path) -> Path:
 
 
 def _budgets(experiment: Experiment, folder: Path) -> dict[int | None, Cells]:
-    """The experiment's own, as None, and then any other that adds a run."""
+    """The experiment's own, as None, and then any other that adds a run measured for it."""
     budgets: dict[int | None, Cells] = {}
     for epochs in (None, *results.epoch_budgets(folder)):
         cells = gather(experiment, folder, epochs)
         shown = [result.given for other in budgets.values() for result in _flat(other)]
-        if any(result.given not in shown for result in _flat(cells)):
+        if any(r.given not in shown and r.has(experiment.measures) for r in _flat(cells)):
             budgets[epochs] = cells
     return budgets
 

@@ -22,6 +22,10 @@ class Result(pydantic.BaseModel):
     versions: dict[str, str]
     settings: dict[str, Any]  # all of them, as resolved
 
+    def has(self, measures: list[str]) -> bool:
+        """A diverged run has all that it ever will."""
+        return self.diverged is not None or set(measures) <= set(self.measures)
+
 
 def read(results: Path, config: Config) -> Result | None:
     path = _path(results, config)

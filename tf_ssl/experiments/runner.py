@@ -36,9 +36,7 @@ class Runner:
 
     def is_measured(self, config: Config) -> bool:
         result = results.read(self.results, config)
-        if result is None:
-            return False
-        return result.diverged is not None or self.measures.keys() <= set(result.measures)
+        return result is not None and result.has(self.experiment.measures)
 
     def is_trained(self, config: Config) -> bool:
         return folder.is_finished(self.runs / run_name(config))
