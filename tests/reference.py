@@ -221,13 +221,20 @@ class Ladder:
         """Eq. 3.13, 3.14 and 4.4, with the reference pass's noise and moments."""
         s, z = self.settings, reference.z[layer]
 
+        def logits(r):
+            return self.climb(layer, z + r, ["U"], reference.moments).logits
+
         def divergence(r):
-            return kl(reference.logits, self.climb(layer, z + r, ["U"], reference.moments).logits)
+            return kl(reference.logits, logits(r))
+
+        def towards_the_boundary(r):
+            ahead, behind = (log_softmax(logits(step)).max(-1) for step in (r, -r))
+            return (r.T * np.where(ahead > behind, -1, 1)).T
 
         def search():
             q = self.draw(z.shape, "direction", layer, "start")
             for _ in range(s.power_iterations):
-                q = gradient(divergence, 1e-7 * unit(q))
+                q = gradient(divergence, towards_the_boundary(1e-7 * unit(q)))
             epsilon = (s.epsilon_0, s.epsilon_1, s.epsilon_2)[min(layer, 2)]
             return epsilon * unit(q, "2" if layer else s.vat_norm)
 

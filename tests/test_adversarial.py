@@ -44,7 +44,18 @@ def test_each_iteration_multiplies_by_the_hessian(iterations):
     (logits_at, hessians), start = linear_softmax(), Noise.at(0).normal((5, 6))
     expected = np.einsum("rab,rb->ra", np.linalg.matrix_power(hessians, iterations), start)
     found = adversarial.power_iteration(logits_at, start, iterations)
-    assert cosines(found, expected).min() > 0.99999
+    assert np.abs(cosines(found, expected)).min() > 0.99999
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 8]))
+def test_the_direction_leads_out_of_the_likeliest_class_from_any_start(seed, confidence):
+    logits_at, _ = linear_softmax(confidence)
+    start = Noise.at(seed).normal((5, 6))
+    found, mirrored = (adversarial.power_iteration(logits_at, d, 8) for d in (start, -start))
+    assert_allclose(found, mirrored)
+    step = 0.05 * adversarial.unit(found).numpy()
+    before, after = (softmax(logits_at(r).astype(float), axis=1) for r in (0 * step, step))
+    assert (after[range(5), before.argmax(1)] < before.max(1)).all()
 
 
 def test_a_row_that_nothing_can_move_gets_no_step():

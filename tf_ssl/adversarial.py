@@ -34,6 +34,9 @@ def power_iteration(logits_at: Perturbed, start: tf.Tensor, iterations: int) -> 
 
     Algorithm 3.2 takes Hd from a finite difference, which float32 rounds away. This is the exact
     Hd = Jᵀ (diag p − ppᵀ) J d, for the same two passes. The result is not normalised.
+
+    The algorithm leaves the sign to chance. Here d is first turned to make the likeliest class
+    less likely, since a step deeper into that class costs nothing and teaches nothing.
     """
     r = tf.zeros_like(start)
     with tf.GradientTape(persistent=True, watch_accessed_variables=False) as tape:
@@ -59,7 +62,8 @@ def power_iteration(logits_at: Perturbed, start: tf.Tensor, iterations: int) -> 
         likeliest = tf.one_hot(tf.argmax(p, axis=-1), p.shape[-1])
         change -= tf.reduce_sum(likeliest * change, axis=-1, keepdims=True)
         curved = p * (change - tf.reduce_sum(p * change, axis=-1, keepdims=True))
-        d = tape.gradient(logits, r, output_gradients=unit(curved))
+        gain = tf.reduce_sum(likeliest * curved, axis=-1, keepdims=True)  # in that class's p
+        d = tape.gradient(logits, r, output_gradients=unit(tf.where(gain > 0, -curved, curved)))
     return tf.stop_gradient(d)
 
 

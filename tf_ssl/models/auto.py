@@ -87,8 +87,7 @@ class Auto(Classifier):
         """The step of size 1 from `near` that most favours a class other than the clean pass's.
 
         The rival is drawn by its probability. On a confident row this is VAT's direction, for one
-        pass instead of three, and it always points at the boundary, where VAT's points away half
-        the time.
+        pass instead of three.
         """
         likeliest = tf.one_hot(tf.argmax(clean.logits, -1), self.classes)
         gumbel = -tf.math.log(-tf.math.log(noise.uniform(tf.shape(clean.logits))))
