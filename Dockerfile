@@ -1,5 +1,5 @@
 # CUDA and cuDNN arrive as wheels, so the host needs only NVIDIA's driver. See docs/devices.md.
-FROM python:3.11.13-slim-bookworm
+FROM python:3.14.8-slim-trixie
 
 # The gigabytes come first, so that a change to the code does not fetch them again.
 COPY requirements-docker.txt /opt/tf-ssl/

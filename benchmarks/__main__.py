@@ -85,7 +85,7 @@ def _options(arguments: argparse.Namespace) -> Options:
     try:
         pairs = (assignment.split("=", 1) for assignment in arguments.set)
         settings = {name: yaml.safe_load(text) for name, text in pairs}
-    except (ValueError, yaml.YAMLError):
+    except ValueError, yaml.YAMLError:
         raise InputError("Cannot read --set. Write each setting as KEY=VALUE.") from None
     return Options(arguments.models, peer_python=peer, settings=settings, **counts)
 

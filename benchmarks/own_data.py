@@ -37,7 +37,7 @@ def load(name: str, tables: Path) -> Dataset:
     return sources.read(tables / f"{name}.csv", SETS[name][0])
 
 
-def fitted(model: str, data: Dataset, seed: int) -> "Run":
+def fitted(model: str, data: Dataset, seed: int) -> Run:
     return tf_ssl.train({"model": model, "seed": seed}, data, verbose=False)
 
 

@@ -21,14 +21,14 @@ class Map:
     padding: int = 0
 
     @classmethod
-    def dense(cls, inputs: int, outputs: int) -> "Map":
+    def dense(cls, inputs: int, outputs: int) -> Map:
         return cls((inputs,), (inputs, outputs), (outputs,))
 
     @property
     def is_dense(self) -> bool:
         return len(self.kernel) == 2
 
-    def mirrored(self) -> "Map":
+    def mirrored(self) -> Map:
         """The decoder's map, from the outputs back to the inputs."""
         *window, below, above = self.kernel
         padding = window[0] - 1 - self.padding if window else 0

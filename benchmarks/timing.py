@@ -78,7 +78,7 @@ class Race(keras.callbacks.Callback):
         settle()
         return seconds
 
-    def run(self, model: keras.Model, x: np.ndarray, y: np.ndarray) -> "Race":
+    def run(self, model: keras.Model, x: np.ndarray, y: np.ndarray) -> Race:
         model.fit(x, y, steps_per_epoch=ENDLESS, callbacks=[self], verbose=0)
         return self
 

@@ -118,7 +118,7 @@ def test_an_own_encoder_trains_all_but_its_frozen_layers(model, compiled, own, t
         assert tiny.same_weights(network.get_layer(name), original.get_layer(name))
     for name in ("free", "free_norm"):
         weights = (each.get_layer(name).get_weights() for each in (network, original))
-        assert not any(map(np.array_equal, *weights))
+        assert not any(map(np.array_equal, *weights, strict=True))
 
 
 def test_a_wholly_frozen_encoder_trains_only_the_layers_above_it(own, tmp_path):

@@ -91,7 +91,7 @@ def moved_by_a_step(model, networks, step=0):
     return {
         name
         for name, net in networks.items()
-        if not all(map(np.array_equal, before[name], net.trainable_weights))
+        if not all(map(np.array_equal, before[name], net.trainable_weights, strict=True))
     }
 
 
@@ -241,4 +241,4 @@ def test_a_new_optimiser_does_not_restart_trained_weights(name):
     model = tiny.scramble(tiny.network(name))
     before = model.get_weights()
     model.adapt(sources.from_memory(normal(0, 20, 6)))
-    assert all(map(np.array_equal, before, model.get_weights()))
+    assert all(map(np.array_equal, before, model.get_weights(), strict=True))

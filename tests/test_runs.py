@@ -262,7 +262,7 @@ def test_a_damaged_checkpoint_is_refused_or_harmless(data, unfinished, finished)
         path.write_bytes(damaged)
         try:
             assert checkpoint.restore(path, watch.model) == history
-            assert all(map(np.array_equal, weights, watch.model.get_weights()))
+            assert all(map(np.array_equal, weights, watch.model.get_weights(), strict=True))
         except InputError as error:
             assert "Delete it" in str(error)
 

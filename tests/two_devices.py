@@ -72,7 +72,7 @@ def test_every_model_trains_and_its_copies_stay_equal(name):
     settings = mirrored(name, epochs=1, unlabelled_batch=24 // steps)
     run = train(settings, tiny.pictures(), callbacks=[watch], verbose=False)
     assert run.metrics["steps"] == steps and np.isfinite(run.history[0]["loss"])
-    assert not all(map(np.array_equal, start, watch.model.get_weights()))
+    assert not all(map(np.array_equal, start, watch.model.get_weights(), strict=True))
     for weight in watch.model.weights:
         # Keras's own batch norm, in the generators, keeps running moments for each replica.
         if "batch_normalization" not in weight.path or weight.trainable:

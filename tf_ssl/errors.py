@@ -19,7 +19,7 @@ def refusing(fault: str, remedy: str) -> Iterator[None]:
     """Around a library that reads a file: each has a dozen error types for a damaged one."""
     try:
         yield
-    except (InputError, ImportError, PermissionError, MemoryError):  # not the content's fault
+    except InputError, ImportError, PermissionError, MemoryError:  # not the content's fault
         raise
     except Exception as error:
         cause = " ".join(str(error).split()).rstrip(".")[:500] or type(error).__name__

@@ -32,7 +32,7 @@ def require_one_machine(config: Config) -> None:
         )
 
 
-def train(config: Config, data: "Dataset | None", out: Path, verbose: bool = True) -> "Run":
+def train(config: Config, data: Dataset | None, out: Path, verbose: bool = True) -> Run:
     """As `tf_ssl.train`."""
     if config.compiled:
         apart(_train_quietly, config, data, out, verbose)
@@ -78,6 +78,6 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _train_quietly(config: Config, data: "Dataset | None", out: Path, verbose: bool) -> None:
+def _train_quietly(config: Config, data: Dataset | None, out: Path, verbose: bool) -> None:
     terminal.start_tensorflow()
     tf_ssl.train(config, data, out, verbose=verbose)

@@ -8,7 +8,8 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     lines = [[escaped(cell) for cell in line] for line in (header, *rows)]
     widths = [max(3, *map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    padded = (map(str.ljust, line, widths, strict=True) for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in padded)
 
 
 def escaped(text: str) -> str:

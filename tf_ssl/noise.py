@@ -60,13 +60,13 @@ class Noise:
     path: int = 0
 
     @classmethod
-    def at(cls, seed: Any, step: Any = 0, replica: Any = 0) -> "Noise":
+    def at(cls, seed: Any, step: Any = 0, replica: Any = 0) -> Noise:
         key = tf.constant(_GOLDEN)
         for counter in (seed, step, replica):
             key = _mix(tf.cast(counter, tf.uint32), key)
         return cls(key)
 
-    def __getitem__(self, name: str | int) -> "Noise":
+    def __getitem__(self, name: str | int) -> Noise:
         return replace(self, path=zlib.crc32(f"/{name}".encode(), self.path))
 
     def bits(self, shape: Any) -> tf.Tensor:

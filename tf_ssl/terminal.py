@@ -102,7 +102,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "\n".join(["models:", *rows])
 
 
-def read_settings(arguments: argparse.Namespace) -> "Config":
+def read_settings(arguments: argparse.Namespace) -> Config:
     """The options of `add_settings`. The command line beats --config."""
     import yaml
 
@@ -116,7 +116,7 @@ def read_settings(arguments: argparse.Namespace) -> "Config":
         name, equals, text = assignment.partition("=")
         try:
             value = yaml.safe_load(f"[{text}]" if "," in text and "[" not in text else text)
-        except (yaml.YAMLError, ValueError):  # the second for an impossible date
+        except yaml.YAMLError, ValueError:  # the second for an impossible date
             equals = ""
         if not equals:
             raise InputError(f"Cannot read --set {assignment}. Write it as KEY=VALUE.")

@@ -65,7 +65,7 @@ def _prepared(name: str) -> Any:
     tfds.core.utils.gcs_utils._is_gcs_disabled = True
     try:
         builder = tfds.builder(name, data_dir=data_dir())
-    except (tfds.core.registered.DatasetNotFoundError, ValueError, AssertionError):
+    except tfds.core.registered.DatasetNotFoundError, ValueError, AssertionError:
         raise InputError(
             f"{name!r} is neither a path nor a TensorFlow Datasets name. "
             "Check the spelling, or see tensorflow.org/datasets/catalog."

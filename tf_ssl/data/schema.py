@@ -32,7 +32,7 @@ class Schema:
         return asdict(self)
 
     @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> "Schema":
+    def from_dict(cls, fields: dict[str, Any]) -> Schema:
         columns = [Column(**_with_tuples(column)) for column in fields.get("columns", ())]
         return cls(**_with_tuples({**fields, "columns": columns}))
 

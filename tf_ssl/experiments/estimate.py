@@ -59,7 +59,7 @@ def seconds(configs: Sequence[Config], runs: Path, machine: str) -> float:
     path = runs / "pace.json"
     try:
         known = pydantic.TypeAdapter(dict[str, Pace]).validate_json(path.read_bytes())
-    except (FileNotFoundError, pydantic.ValidationError):  # a damaged file is only timed again
+    except FileNotFoundError, pydantic.ValidationError:  # a damaged file is only timed again
         known = {}
     total = 0.0
     for config in configs:

@@ -28,7 +28,7 @@ def slant(pictures: np.ndarray) -> np.ndarray:
     """How far the bright pixels move right for each pixel up, by least squares."""
     mass = pictures.mean(axis=3) + 1e-9
     mass /= mass.sum(axis=(1, 2), keepdims=True)
-    down, right = np.indices(mass.shape[1:])
+    down, right = np.ogrid[: mass.shape[1], : mass.shape[2]]
 
     def mean(values: np.ndarray) -> np.ndarray:
         return (mass * values).sum(axis=(1, 2))

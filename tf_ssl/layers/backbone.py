@@ -65,5 +65,5 @@ class Backbone(NoisyLayer):
         return super().get_config() | {"network": keras.layers.serialize(self.network)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Backbone":
+    def from_config(cls, config: dict[str, Any]) -> Backbone:
         return cls(**config | {"network": keras.layers.deserialize(config["network"])})

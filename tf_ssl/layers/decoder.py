@@ -69,7 +69,7 @@ class Decoder(keras.layers.Layer):
         return super().get_config() | own | {"lowest": self.lowest, "combinator": self.combinator}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Decoder":
+    def from_config(cls, config: dict[str, Any]) -> Decoder:
         config = config | {"encoder": keras.layers.deserialize(config["encoder"])}
         config["encoder"].build(tuple(config.pop("shape")))  # Keras would build it too late
         return cls(**config)

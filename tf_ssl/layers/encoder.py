@@ -121,5 +121,5 @@ class Encoder(keras.layers.Layer):
         return super().get_config() | own
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Encoder":
+    def from_config(cls, config: dict[str, Any]) -> Encoder:
         return cls(**{**config, "rungs": [keras.layers.deserialize(r) for r in config["rungs"]]})

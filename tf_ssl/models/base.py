@@ -171,7 +171,7 @@ class Model(keras.Model):
         }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Model":
+    def from_config(cls, config: dict[str, Any]) -> Model:
         scaling = keras.layers.deserialize(config["scaling"])
         config = config | {"config": Config(**config["config"]), "scaling": scaling}
         return cls(**config)

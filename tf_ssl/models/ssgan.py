@@ -150,7 +150,7 @@ class Discriminator(keras.layers.Layer):
             h = layer(h, precision=config.precision if noise else "float32")
         return h, features
 
-    def follow(self, other: "Discriminator", decay: tf.Tensor) -> None:
+    def follow(self, other: Discriminator, decay: tf.Tensor) -> None:
         for own, theirs in zip(self.stack, other.stack, strict=True):
             for name in ("kernel", "length", "bias"):
                 average = getattr(own, name)

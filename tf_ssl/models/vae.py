@@ -132,7 +132,7 @@ def _trained_like(untrained: keras.Model, run: Path) -> keras.Model:
     """The discriminator of a finished run, if it takes the same inputs."""
     try:
         critic = keras.saving.load_model(run / "discriminator.keras").get_layer("critic")
-    except (ValueError, TypeError, OSError, KeyError):
+    except ValueError, TypeError, OSError, KeyError:
         raise InputError(
             f"{run} holds no discriminator. Set gan to a finished `gan` run, or leave it out."
         ) from None

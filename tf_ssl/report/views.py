@@ -1,5 +1,6 @@
 """Rows as a stored classifier sees them: scaled, as learned features, and as probabilities."""
 
+import math
 from typing import NamedTuple
 
 import keras
@@ -18,7 +19,7 @@ class View(NamedTuple):
 
 def scaled(run: Run, x: np.ndarray) -> np.ndarray:
     values = in_batches(run.model.get_layer("scaling"), x)
-    return values.reshape(len(x), np.prod(values.shape[1:]))
+    return values.reshape(len(x), math.prod(values.shape[1:]))
 
 
 def view(run: Run, x: np.ndarray, positions: np.ndarray) -> View:

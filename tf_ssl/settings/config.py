@@ -44,7 +44,7 @@ class Config(groups.Ladder, groups.Network, groups.Training, generative.Generati
             raise InputError(f"The model {self.model!r} has no use for {name}. Leave it out.")
 
     @classmethod
-    def of(cls, settings: "Settings") -> "Config":
+    def of(cls, settings: Settings) -> Config:
         if isinstance(settings, Config):
             return settings
         if isinstance(settings, str):
@@ -72,10 +72,10 @@ class Config(groups.Ladder, groups.Network, groups.Training, generative.Generati
         values = self.model_dump(mode="json")
         return {name: values[name] for name in self.names()}
 
-    def replace(self, /, **settings: Any) -> "Config":
+    def replace(self, /, **settings: Any) -> Config:
         return Config(**self.given() | settings)
 
-    def over(self, fallbacks: dict[str, Any]) -> "Config":
+    def over(self, fallbacks: dict[str, Any]) -> Config:
         """With `fallbacks` for the settings that were not given and that this model reads."""
         return Config(**{k: v for k, v in fallbacks.items() if k in self.names()} | self.given())
 

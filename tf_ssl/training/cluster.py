@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 import numpy as np
@@ -24,7 +24,7 @@ from tf_ssl.errors import InputError
 from tf_ssl.settings.config import Config
 from tf_ssl.training import folder
 
-Strategy: TypeAlias = tf.distribute.Strategy
+type Strategy = tf.distribute.Strategy
 EXAMPLE = (
     '{"cluster": {"worker": ["HOST:PORT", "HOST:PORT"]}, "task": {"type": "worker", "index": 0}}'
 )
@@ -41,7 +41,7 @@ def place() -> str:
         number = addresses.index(jobs[kind][int(index)])
         ports = [int(address.rpartition(":")[2]) for address in set(addresses)]
         valid = int(index) >= 0 and len(ports) == len(addresses) and len(jobs.get("chief", "")) < 2
-    except (LookupError, ValueError, TypeError, AttributeError):
+    except LookupError, ValueError, TypeError, AttributeError:
         valid = False
     if not valid or not all(0 < port < 2**16 for port in ports):
         raise InputError(
@@ -145,7 +145,7 @@ def _bytes_from_chief(strategy: Strategy, content: bytes) -> bytes:
 def _lost_worker() -> Iterator[None]:
     try:
         yield
-    except (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError):
+    except tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError:
         raise InputError(
             "A worker stopped or cannot be reached. Start every worker again with the same "
             "command, and the run resumes from the chief's checkpoint."

@@ -42,7 +42,7 @@ def visible(config: Config, data: Dataset) -> Dataset:
     return splits.split(data, config.labels, config.validation, config.seed)
 
 
-def resolve(config: Config, data: Dataset, scaling: "keras.Model") -> Config:
+def resolve(config: Config, data: Dataset, scaling: keras.Model) -> Config:
     """Later beats earlier: defaults, the method's, the data's or its preset, `preset`, given."""
     settings, labels = dict(config.method.defaults), len(data.labelled)
     if automatic := presets.automatic(data.name, config.model):

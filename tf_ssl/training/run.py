@@ -70,7 +70,7 @@ class Run:
         write_text(folder / run_folder.METRICS, json.dumps(self.metrics, indent=1) + "\n")
 
     @classmethod
-    def open(cls, folder: str | Path) -> "Run":
+    def open(cls, folder: str | Path) -> Run:
         """Reads a finished run. Keras's safe mode keeps a stranger's run from executing code."""
         folder = Path(folder).expanduser()
         config, _ = run_folder.read_config(folder)
