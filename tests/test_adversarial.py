@@ -88,6 +88,16 @@ def test_the_models_direction_changes_its_output_more_than_a_random_one(probe_no
     assert divergence(found) > 3 * divergence(adversarial.unit(Noise.at(2).normal((8, 40))))
 
 
+def test_a_fresh_probe_climbs_a_pass_with_its_own_noise_and_moments():
+    model, noise = tiny.network("vat", (40,), probe_noise="fresh"), Noise.at(1)
+    x = tf.constant(tiny.batch((40,)).unlabelled)
+    reference = model.encoder.run(x, Noise.at(0))
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        cost = costs.divergence(reference.logits, model.encoder.run(x, noise["probe"]).logits)
+    assert cosines(model.direction(reference, 0, noise), tape.gradient(cost, x)).min() > 0.9999
+
+
 def test_a_probe_replays_its_pass_and_keeps_rows_apart():
     encoder = tiny.network().encoder
     record = encoder.run(tiny.batch().unlabelled, Noise.at(0))

@@ -88,7 +88,8 @@ class LadderNetwork(Classifier):
         redrawn = noise["probe"] if self.config.probe_noise == "fresh" else None
 
         def logits_at(r: tf.Tensor) -> tf.Tensor:
-            return self.encoder.resume(reference, layer, r, redrawn, probe=True).logits
+            # A redrawn pass needs its own moments: with the reference's, VAT learns nothing.
+            return self.encoder.resume(reference, layer, r, redrawn, probe=not redrawn).logits
 
         d = noise["start"].normal(tf.shape(reference.z[layer]))
         if redrawn:
