@@ -5,11 +5,11 @@ about: |
   from the author's logs: the best validation error within 25 epochs, over five seeds.
 settings: {labels: 100, epochs: 25}
 variants:
-  vat: {model: vat}
+  vat: {model: vat, probe_noise: shared}  # the preset's probe does not iterate
   lvac: {model: lvac}
   lvan: {model: lvan}
 columns:
-  K=1: {}  # the default, so Table 6.2's runs serve
+  K=1: {}  # the default, so Table 6.2's hybrids serve
   K=2: {power_iterations: 2}
   K=3: {power_iterations: 3}
   K=4: {power_iterations: 4}
