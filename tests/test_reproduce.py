@@ -14,6 +14,7 @@ import tf_ssl
 from tf_ssl import markdown, reproduce
 from tf_ssl.experiments import definition, estimate, page, results, runner
 from tf_ssl.experiments.definition import run_name
+from tf_ssl.settings import presets
 
 COMMITTED = Path(__file__).parents[1] / "docs" / "results"
 TABLE = {"title": "Error", "values": {"Error": "test_error"}}
@@ -183,7 +184,7 @@ def test_the_thesis_experiments_share_their_runs():
 
     assert len(names("error")) == 6 * 3 * 5
     assert names("time") < names("error") == names("attacks")
-    assert len(names("power-iterations") & names("error")) == 3 * 5
+    assert len(names("power-iterations") & names("error")) == 2 * 5
     only = definition.load("error").configs(seeds=1, only=["vat", "100 labels"])
     assert only == [tf_ssl.Config(model="vat", data="mnist", labels=100, epochs=250, seed=8340)]
 
@@ -195,6 +196,33 @@ def test_a_committed_page_is_what_the_committed_results_give(name):
         assert callable(runner.pkgutil.resolve_name(path))
     if (COMMITTED / f"{name}.md").exists():
         assert (COMMITTED / f"{name}.md").read_text() == page.text(experiment, COMMITTED)
+
+
+def test_our_other_pages_follow_the_results_and_a_users_page_is_kept(place, out, no_training):
+    folder, error = out / "results", definition.load("error")
+    page.write(error, folder)
+    (folder / "time.md").write_text("# My timings\n")
+    result = results.read(folder, definition.load(write(place)).configs()[0])
+    config = error.configs()[0]
+    shared = {"given": config.given(), "values": {"test_error": 12.34}}
+    results.write(folder, config, result.model_copy(update=shared))
+    assert reproduce.main([write(place), "--out", str(out)]) == 0
+    assert "12.34 (1)" in (folder / "error.md").read_text()
+    assert (folder / "time.md").read_text() == "# My timings\n"
+    assert not (folder / "attacks.md").exists()
+
+
+def test_no_committed_result_is_older_than_its_preset():
+    checked = 0
+    for path in COMMITTED.glob("measured/*.json"):
+        result = results.Result.model_validate_json(path.read_bytes())
+        config = tf_ssl.Config(**result.given)
+        if name := config.preset or presets.automatic(config.data, config.model):
+            today = config.over(presets.values(name, config, config.labels, {}))
+            stored = {key: result.settings[key] for key in today.given()}
+            assert tf_ssl.Config(**stored) == today, path.name
+            checked += 1
+    assert checked
 
 
 def test_a_name_stays_text_in_a_table():

@@ -5,7 +5,7 @@ import statistics
 from pathlib import Path
 
 from tf_ssl import markdown
-from tf_ssl.experiments import figures, results
+from tf_ssl.experiments import definition, figures, results
 from tf_ssl.experiments.definition import Experiment, Table
 from tf_ssl.experiments.figures import Cells
 from tf_ssl.experiments.results import Result
@@ -61,6 +61,17 @@ def write(experiment: Experiment, folder: Path) -> Path:
     path = folder / f"{experiment.name}.md"
     write_text(path, text(experiment, folder))
     return path
+
+
+def refresh(folder: Path) -> None:
+    """Rewrites the pages of our experiments that a shared run has outdated."""
+    for name in definition.available():
+        if (path := folder / f"{name}.md").exists():
+            experiment, shown = definition.load(name), path.read_text("utf-8")
+            current = text(experiment, folder)
+            # Under another title, it is the page of a user's file with the same name.
+            if shown != current and shown.partition("\n")[0] == current.partition("\n")[0]:
+                write(experiment, folder)
 
 
 def _budgets(experiment: Experiment, folder: Path) -> dict[int | None, Cells]:

@@ -69,6 +69,7 @@ class Runner:
 
     def write_page(self) -> Path:
         with FileLock(self.runs / ".lock"):  # several processes may share an experiment
+            page.refresh(self.results)
             return page.write(self.experiment, self.results)
 
     def adopt(self, source: Path, configs: Sequence[Config]) -> bool:
