@@ -12,8 +12,9 @@ from matplotlib.figure import Figure
 
 import tf_ssl
 from tf_ssl import markdown, reproduce
-from tf_ssl.experiments import definition, estimate, page, results, runner
+from tf_ssl.experiments import definition, estimate, measures, page, results, runner
 from tf_ssl.experiments.definition import run_name
+from tf_ssl.robustness import attacks
 from tf_ssl.settings import presets
 
 COMMITTED = Path(__file__).parents[1] / "docs" / "results"
@@ -99,10 +100,22 @@ def test_another_experiment_takes_its_own_measures_of_the_same_runs(place, out, 
     assert "32.00 (1)" in text and f"{values['fgm_inf']:.2f} (1)" in text
 
 
+def test_renormalising_undoes_a_step_that_all_rows_share(place, monkeypatch):
+    run = tf_ssl.Run.open(next(place.glob("out/*/metrics.json")).parent)
+    assert measures.renormalised(run)["renormalised_inf"] > run.metrics["test_error"]
+    monkeypatch.setattr(attacks, "fast_gradient", lambda logits, x, labels: {"inf": 10.0})
+    assert measures.renormalised(run)["renormalised_inf"] == pytest.approx(
+        run.metrics["test_error"], abs=1e-3
+    )
+    run.config = run.config.replace(encoder="conv-small")
+    with pytest.raises(tf_ssl.InputError, match="dense encoder"):
+        measures.renormalised(run)
+
+
 def test_another_budget_shows_only_where_it_was_measured_for_the_experiment(place):
     longer = digits.QUICK | {"data": str(place / "digits.npz"), "epochs": 9, "compiled": False}
-    for measures, is_shown in (([], True), ([f"{__name__}:width"], False)):
-        experiment = definition.load(write(place, "longer", settings=longer, measures=measures))
+    for taken, is_shown in (([], True), ([f"{__name__}:width"], False)):
+        experiment = definition.load(write(place, "longer", settings=longer, measures=taken))
         assert ("## Epochs: 1" in page.text(experiment, place / "out/results")) == is_shown
 
 
@@ -183,7 +196,7 @@ def test_the_thesis_experiments_share_their_runs():
         return {run_name(config) for config in definition.load(experiment).configs(epochs=25)}
 
     assert len(names("error")) == 6 * 3 * 5
-    assert names("time") < names("error") == names("attacks")
+    assert names("time") < names("error") == names("attacks") == names("renormalised")
     assert len(names("power-iterations") & names("error")) == 2 * 5
     only = definition.load("error").configs(seeds=1, only=["vat", "100 labels"])
     assert only == [tf_ssl.Config(model="vat", data="mnist", labels=100, epochs=250, seed=8340)]

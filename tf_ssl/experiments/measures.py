@@ -2,7 +2,13 @@
 
 import statistics
 
-from tf_ssl.robustness import rows, scoring
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_ssl.errors import InputError
+from tf_ssl.layers.moments import batch_moments, normalise
+from tf_ssl.robustness import attacks, rows, scoring
 from tf_ssl.robustness.kinds import Attack
 from tf_ssl.training.run import Run
 
@@ -19,6 +25,23 @@ def basics(run: Run) -> dict[str, float]:
 def fast_gradient(run: Run) -> dict[str, float]:
     """Tables 6.4 to 6.6: `fgm_1`, `fgm_2` and `fgm_inf`, at size 0.3."""
     return _attacked(run, Attack(), 0.3)
+
+
+def renormalised(run: Run) -> dict[str, float]:
+    """`renormalised_inf`: Table 6.4's attack, scored on the attacked rows' own batch moments."""
+    if "ladder" not in run.config.method.groups or run.config.encoder != "dense" or run.config.zca:
+        raise InputError("`renormalised` is for the thesis's dense encoder. Leave it out.")
+    test, network = rows.held_out(rows.own_data(run)), run.model.get_layer("network")
+    clean = run.model.get_layer("scaling")(test.x.astype("float32"))
+    step = attacks.fast_gradient(network, clean, tf.argmax(network(clean), axis=-1))["inf"]
+    attacked = clean + 0.3 * step
+    for layer in network.layers[1:]:
+        clean, attacked = layer(clean), layer(attacked)
+        if isinstance(layer, keras.layers.Dense):
+            # γ and β are folded into the layer, so they show as the clean rows' moments.
+            mean, variance = batch_moments(clean)
+            attacked = normalise(attacked) * tf.sqrt(variance) + mean
+    return {"renormalised_inf": round(100 * float(np.mean(np.argmax(attacked, -1) != test.y)), 4)}
 
 
 def projected_gradient(run: Run) -> dict[str, float]:
