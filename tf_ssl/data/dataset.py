@@ -25,6 +25,10 @@ class Rows(NamedTuple):
     x: np.ndarray
     y: np.ndarray
 
+    def error(self, predicted: np.ndarray) -> float:
+        """The share of wrong classes, in percent."""
+        return round(100 * float(np.mean(predicted != self.y)), 4)
+
 
 @dataclass(frozen=True)
 class Dataset:

@@ -31,17 +31,18 @@ def renormalised(run: Run) -> dict[str, float]:
     """`renormalised_inf`: Table 6.4's attack, scored on the attacked rows' own batch moments."""
     if "ladder" not in run.config.method.groups or run.config.encoder != "dense" or run.config.zca:
         raise InputError("`renormalised` is for the thesis's dense encoder. Leave it out.")
-    test, network = rows.held_out(rows.own_data(run)), run.model.get_layer("network")
-    clean = run.model.get_layer("scaling")(test.x.astype("float32"))
-    step = attacks.fast_gradient(network, clean, tf.argmax(network(clean), axis=-1))["inf"]
+    test = rows.held_out(rows.own_data(run))
+    scale, logits = scoring.halves(run, test.x)
+    clean = scale(test.x)
+    step = attacks.fast_gradient(logits, clean, tf.argmax(logits(clean), axis=-1))["inf"]
     attacked = clean + 0.3 * step
-    for layer in network.layers[1:]:
+    for layer in run.model.get_layer("network").layers[1:]:
         clean, attacked = layer(clean), layer(attacked)
         if isinstance(layer, keras.layers.Dense):
             # γ and β are folded into the layer, so they show as the clean rows' moments.
             mean, variance = batch_moments(clean)
             attacked = normalise(attacked) * tf.sqrt(variance) + mean
-    return {"renormalised_inf": round(100 * float(np.mean(np.argmax(attacked, -1) != test.y)), 4)}
+    return {"renormalised_inf": test.error(np.argmax(attacked, axis=-1))}
 
 
 def projected_gradient(run: Run) -> dict[str, float]:

@@ -69,8 +69,9 @@ class Runner:
 
     def write_page(self) -> Path:
         with FileLock(self.runs / ".lock"):  # several processes may share an experiment
+            path = page.write(self.experiment, self.results)
             page.refresh(self.results)
-            return page.write(self.experiment, self.results)
+        return path
 
     def adopt(self, source: Path, configs: Sequence[Config]) -> bool:
         """Copies in a finished run, if training one of `configs` would only repeat it."""

@@ -45,7 +45,7 @@ def measure(
     cases = attack.cases(norms, sizes)
     if attack.clip and not run.schema.is_picture:
         raise InputError("Only pictures have a range to clip to. Leave out --clip.")
-    scale, logits = _halves(run, rows.x)
+    scale, logits = halves(run, rows.x)
     shared = {}
     if attack.method == "universal":
         shared = {
@@ -79,7 +79,7 @@ def measure(
 
     outcomes = []
     for case, parts in guesses.items():
-        error = round(100 * float(np.mean(np.concatenate(parts) != rows.y)), 4)
+        error = rows.error(np.concatenate(parts))
         outcomes.append(Outcome(*case, error, examples[case], parts[0][:EXAMPLES]))
     return outcomes
 
@@ -95,7 +95,7 @@ def caveat(run: Run) -> str:
     )
 
 
-def _halves(run: Run, x: np.ndarray) -> tuple[Callable[[np.ndarray], tf.Tensor], Logits]:
+def halves(run: Run, x: np.ndarray) -> tuple[Callable[[np.ndarray], tf.Tensor], Logits]:
     """Rows as read -> scaled rows, and scaled rows -> logits."""
     run.require_classifier()
     layers = {layer.name: layer for layer in run.model.layers}

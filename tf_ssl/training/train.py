@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import keras
-import numpy as np
 
 from tf_ssl import models
 from tf_ssl.data import batches, scaling
-from tf_ssl.data.dataset import Dataset, Rows
+from tf_ssl.data.dataset import Dataset
 from tf_ssl.settings.config import Config, Settings
 from tf_ssl.training import checkpoint, cluster, devices, folder, pace, resolve
 from tf_ssl.training.callbacks import Progress, Record, Save
@@ -136,20 +135,16 @@ def _scorer(model: models.Model, data: Dataset) -> Callable[[], dict[str, float]
     def score() -> dict[str, float]:
         if model.is_pretraining():
             return {}
-        return {f"{name}_error": _error(in_batches(classify, rows.x), rows)}
+        return {f"{name}_error": rows.error(in_batches(classify, rows.x).argmax(axis=1))}
 
     return score
-
-
-def _error(p: np.ndarray, rows: Rows) -> float:
-    return round(100 * float(np.mean(p.argmax(axis=1) != rows.y)), 4)
 
 
 def _metrics(run: Run, data: Dataset, steps: int) -> dict[str, Any]:
     """Errors are the stored model's, in percent."""
     held_out = {"test_error": data.test, "validation_error": data.validation}
     return {
-        name: _error(run.probabilities(rows.x), rows)
+        name: rows.error(run.probabilities(rows.x).argmax(axis=1))
         for name, rows in held_out.items()
         if rows and run.config.method.classifies
     } | {
