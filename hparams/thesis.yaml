@@ -25,7 +25,6 @@ rules:
   # From the author's code. At so small an ε this noise is what the cost mostly smooths against.
   - when: {model: [lvac, lvac-lw]}
     set: {site_noise: 0.5}
-  # The author's probe, which redraws its noise. It takes one step whatever K is, so any other K
-  # keeps the power iteration.
-  - when: {model: [vat], encoder: [dense], power_iterations: [1]}
+  # The author's probe, which redraws its noise.
+  - when: {model: [vat], encoder: [dense]}
     set: {probe_noise: fresh}

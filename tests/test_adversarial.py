@@ -98,6 +98,18 @@ def test_a_fresh_probe_climbs_a_pass_with_its_own_noise_and_moments():
     assert cosines(model.direction(reference, 0, noise), tape.gradient(cost, x)).min() > 0.9999
 
 
+def test_k_counts_a_fresh_probe_as_its_first_iteration():
+    def direction(k, probe_noise):
+        model = tiny.network("vat", (40,), probe_noise=probe_noise, power_iterations=k)
+        reference = model.encoder.run(tiny.batch((40,)).unlabelled, Noise.at(0))
+        return model.direction(reference, 0, Noise.at(1))
+
+    assert_array_equal(direction(0, "fresh"), direction(0, "shared"))
+    converged = direction(30, "shared")
+    assert cosines(direction(30, "fresh"), converged).min() > 0.99
+    assert cosines(direction(1, "fresh"), converged).min() < 0.9
+
+
 def test_a_probe_replays_its_pass_and_keeps_rows_apart():
     encoder = tiny.network().encoder
     record = encoder.run(tiny.batch().unlabelled, Noise.at(0))

@@ -70,9 +70,8 @@ def test_vat_gets_appendix_a():
     assert [resolved("vat", labels).epsilon_0 for labels in (50, 100, 1000)] == [5.0, 5.0, 2.5]
 
 
-def test_vat_has_the_authors_probe_unless_it_would_ignore_k():
+def test_only_the_dense_vat_has_the_authors_probe():
     assert resolved("vat").probe_noise == "fresh"
-    assert {resolved("vat", power_iterations=k).probe_noise for k in (0, 2, 5)} == {"shared"}
     assert resolved("vat", encoder="conv-small").probe_noise == "shared"
     assert resolved("lvac").probe_noise == "shared"
 

@@ -5,7 +5,7 @@ about: |
   from the author's logs: the best validation error within 25 epochs, over five seeds.
 settings: {labels: 100, epochs: 25}
 variants:
-  vat: {model: vat, probe_noise: shared}  # the preset's probe does not iterate
+  vat: {model: vat, probe_noise: shared}  # so that every iteration is exact
   lvac: {model: lvac}
   lvan: {model: lvan}
 columns:

@@ -85,17 +85,19 @@ class LadderNetwork(Classifier):
 
     def direction(self, reference: Pass, layer: int, noise: Noise) -> tf.Tensor:
         """Algorithm 3.2: the virtual adversarial step of size 1 for z̃ at `layer`."""
-        redrawn = noise["probe"] if self.config.probe_noise == "fresh" else None
 
-        def logits_at(r: tf.Tensor) -> tf.Tensor:
+        def logits_at(r: tf.Tensor, redrawn: Noise | None = None) -> tf.Tensor:
             # A redrawn pass needs its own moments: with the reference's, VAT learns nothing.
             return self.encoder.resume(reference, layer, r, redrawn, probe=not redrawn).logits
 
         d = noise["start"].normal(tf.shape(reference.z[layer]))
-        if redrawn:
-            d = adversarial.away_from(reference.logits, logits_at, d)
-        else:
-            d = adversarial.power_iteration(logits_at, d, self.config.power_iterations)
+        iterations = self.config.power_iterations
+        if iterations and self.config.probe_noise == "fresh":
+            # Only the first iteration, since a redrawn probe forgets where it started.
+            d = adversarial.away_from(reference.logits, lambda r: logits_at(r, noise["probe"]), d)
+            iterations -= 1
+        if iterations:
+            d = adversarial.power_iteration(logits_at, d, iterations)
         return adversarial.unit(d, self.config.vat_norm if layer == 0 else "2")
 
     def adversarial_cost(self, reference: Pass, labels: tf.Tensor) -> tf.Tensor:

@@ -77,7 +77,7 @@ class Ladder(Group):
     alpha: float = setting(1.0, "Weight of the adversarial costs.", ge=0)
     power_iterations: int = setting(1, "K; 0 leaves the direction random.", ge=0, le=100)
     probe_noise: Literal["shared", "fresh"] = setting(
-        "shared", "Whether the power iteration reuses the reference pass's noise."
+        "shared", "Whether the first power iteration reuses the reference pass's noise."
     )
     cost_noise: Literal["shared", "fresh"] = setting(
         "fresh", "The same for the pass that the adversarial cost compares."
