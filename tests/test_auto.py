@@ -3,6 +3,7 @@
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 import tiny
 from hypothesis import given
 from hypothesis import strategies as st
@@ -216,11 +217,36 @@ def test_the_robust_step_grows_to_its_size_in_every_pixel():
         )
 
 
-def test_the_robust_presets_time_widens_the_network():
+def test_the_robust_preset_thresholds_only_black_and_white_pictures():
     digits = load_digits(n_class=3)
     x, y = (15 * digits.images[..., None]).astype("uint8"), hide(digits.target, 9)
-    robust = plan(x, y, preset="robust")
-    assert robust.robust_epsilon == 0.3 and robust.filters > plan(x, y).filters
+    inked = np.where(x > 127, 255, 0).astype("uint8")
+    assert plan(inked, y, preset="robust").contrast > 0
+    assert plan(inked, y).contrast == 0
+    for grey in (64 + x // 2, inked // 4):
+        grey[0, 0, :2, 0] = 0, 255  # or scaling would stretch them
+        robust = plan(grey, y, preset="robust")
+        assert (robust.robust_epsilon, robust.contrast, robust.noise) == (0.3, 0, 0.2)
+
+
+def test_a_threshold_is_stored_and_keeps_its_gradient():
+    settings = {"rows": 4, "filters": [4], "contrast": 50}
+    model = models.create("auto", (6, 6, 1), 2, **settings)
+    x = tf.constant(np.random.default_rng(0).integers(0, 2, (20, 6, 6, 1)), tf.float32)
+    model.encoder.track(model.encoder.run(x))
+    network = model.exports()["model"].get_layer("network")
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        logits = network(x)
+    assert_allclose(logits, model.logits(x), atol=1e-4)
+    assert np.all(tape.gradient(logits, x) != 0)
+    shaken = network(x + 0.3 * np.sign(np.random.default_rng(1).normal(size=x.shape)))
+    assert np.std(shaken - logits) < 0.1 * np.std(logits)
+
+
+def test_the_reasons_name_a_given_setting_that_overrules_them():
+    digits = load_digits(n_class=3)
+    x, y = (15 * digits.images[..., None]).astype("uint8"), hide(digits.target, 9)
     assert plan(x, y, warp=0.33).reasons[-1] == "The settings that were given win: warp=0.33."
 
 

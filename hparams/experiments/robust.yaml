@@ -2,7 +2,7 @@ title: "One model that is both accurate and robust"
 about: |
   MNIST with 100 labels. FGM is the thesis's unclipped attack at L∞ size 0.3, and PGD takes 20 unclipped steps
   within the same size. The published rows are the thesis's most accurate model and its most robust.
-settings: {data: mnist, labels: 100, epochs: 20}
+settings: {data: mnist, labels: 100, epochs: 8}
 seeds: [1, 2, 3]
 variants:
   auto, preset=robust: {model: auto, preset: robust}

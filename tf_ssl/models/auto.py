@@ -11,6 +11,7 @@ from tf_ssl.errors import InputError
 from tf_ssl.layers import Encoder, NoisyConv2D, NoisyDense, NoisyLayer, Pass
 from tf_ssl.layers.forest import forest, plant
 from tf_ssl.layers.perturbations import flow, shift_and_flip, warp
+from tf_ssl.layers.threshold import Threshold
 from tf_ssl.models.classifier import Classifier
 from tf_ssl.noise import Noise
 from tf_ssl.recipe import flows
@@ -157,6 +158,8 @@ class Auto(Classifier):
             rungs.append(NoisyConv2D(filters, size, padding, 2 if side > 8 else 1, sigma=0))
             shape = rungs[-1].compute_output_shape((None, *shape))[1:]
         rungs += [NoisyDense(width, sigma=0) for width in self.config.widths]
+        if self.config.contrast:  # after the noise and the attack, as at test time
+            rungs.insert(0, Threshold(self.config.contrast))
         return [*rungs, NoisyDense(self.classes, sigma=0, slope=1, scale=True)]
 
     def adapt(self, data: Dataset) -> None:

@@ -29,6 +29,7 @@ class Auto(Group):
     noise: float = setting(0.0, "σ of the Gaussian noise on the input.", ge=0)
     epsilon_0: float = setting(0.0, "Size of the step towards a rival class.", ge=0)
     robust_epsilon: float = setting(0.0, "L∞ size of a last such step, against attacks.", ge=0)
+    contrast: float = setting(0.0, "Slope of a soft threshold at mid-grey; 0 is none.", ge=0)
     warp: float = setting(0.0, "Strength of the pictures' random affine distortion.", ge=0, le=2)
     flow: float = setting(0.0, "Strength of the learned changes between neighbours.", ge=0, le=3)
     flip: bool = setting(False, "Mirror half of the pictures.")

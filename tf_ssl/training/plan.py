@@ -21,6 +21,7 @@ ROWS, PICTURES, LABELS = 20_000, 3000, 1500  # the most that a sample holds
 WIDE, COMPONENTS = 256, 128  # with more features than the first, the network takes the second
 FEW_LABELS = 30
 GAP = 0.004  # the share of a class's links that may lead out of it, if it lies apart
+GREY = 0.2  # the share of the pixels' variance that rounding to black or white may lose
 
 
 class Trial:
@@ -50,6 +51,8 @@ def for_auto(config: Config, data: Dataset, scaling: keras.Model) -> dict[str, A
     classes, growth = len(data.schema.classes), max(config.minutes / 5, 1)
     if as_pictures:
         settings = _for_pictures(x, y, classes, growth)
+        if config.robust_epsilon:
+            settings |= _against_attacks(x, settings["reasons"])
     else:
         settings = _for_features(config, x.reshape(len(x), -1), y, classes, growth)
         settings["forest_leaves"] = int(np.clip(len(data.labelled), 2, 4096))
@@ -97,6 +100,14 @@ def _for_pictures(x: np.ndarray, y: np.ndarray, classes: int, growth: float) -> 
         "flip": flip,
         "reasons": reasons,
     }
+
+
+def _against_attacks(x: np.ndarray, reasons: list[str]) -> dict[str, Any]:
+    if np.mean(np.square(x - (x > 0.5))) < GREY * x.var():
+        reason = "The pictures are nearly black and white, so a threshold blunts attacks."
+        return {"contrast": 50.0, "noise": 0.05, "reasons": [*reasons, reason]}
+    # With half this noise and no threshold, a network learned to defeat only its own one step.
+    return {"noise": 0.2}
 
 
 def _class_keeping(trial: Trial, x: np.ndarray) -> Callable[..., float]:
