@@ -14,7 +14,7 @@ import tf_ssl
 from tf_ssl import markdown, reproduce
 from tf_ssl.experiments import definition, estimate, measures, page, results, runner
 from tf_ssl.experiments.definition import run_name
-from tf_ssl.robustness import attacks
+from tf_ssl.robustness import attacks, rows, scoring
 from tf_ssl.settings import presets
 
 COMMITTED = Path(__file__).parents[1] / "docs" / "results"
@@ -110,6 +110,22 @@ def test_renormalising_undoes_a_step_that_all_rows_share(place, monkeypatch):
     run.config = run.config.replace(encoder="conv-small")
     with pytest.raises(tf_ssl.InputError, match="dense encoder"):
         measures.renormalised(run)
+
+
+def test_the_adapted_attack_moves_only_what_the_threshold_lets_through(place, monkeypatch):
+    settings = {"model": "auto", "data": str(place / "digits.npz"), "labels": 30, "epochs": 1}
+    run = tf_ssl.train(settings | {"contrast": 50, "compiled": False}, verbose=False)
+    assert measures.past_threshold(run)["past_threshold_inf"] > run.metrics["test_error"]
+
+    test = rows.held_out(rows.own_data(run))
+    scale, logits = scoring.halves(run, test.x)
+    for corner in (-1, 1):
+        monkeypatch.setattr(attacks, "projected_gradient", lambda *_, corner=corner: corner)
+        error = test.error(logits(scale(test.x) + 0.3 * corner).numpy().argmax(axis=-1))
+        assert measures.past_threshold(run)["past_threshold_inf"] == error
+    run.config = run.config.replace(contrast=0)
+    with pytest.raises(tf_ssl.InputError, match="contrast"):
+        measures.past_threshold(run)
 
 
 def test_another_budget_shows_only_where_it_was_measured_for_the_experiment(place):

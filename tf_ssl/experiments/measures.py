@@ -10,7 +10,7 @@ from tf_ssl.errors import InputError
 from tf_ssl.layers.moments import batch_moments, normalise
 from tf_ssl.robustness import attacks, rows, scoring
 from tf_ssl.robustness.kinds import Attack
-from tf_ssl.training.run import Run
+from tf_ssl.training.run import Run, in_batches, traced
 
 
 def basics(run: Run) -> dict[str, float]:
@@ -53,6 +53,32 @@ def projected_gradient(run: Run) -> dict[str, float]:
 def far_projected_gradient(run: Run) -> dict[str, float]:
     """`far_pgd_inf`, at the thesis's size of 0.3, for a model that was trained to resist it."""
     return {"far_pgd_inf": _attacked(run, Attack("pgd", steps=20), 0.3, "inf")["pgd_inf"]}
+
+
+def past_threshold(run: Run) -> dict[str, float]:
+    """`past_threshold_inf`: that PGD on the threshold's outputs, which its flat tails cannot slow.
+
+    The threshold is monotonic in each pixel, so the L∞ ball maps onto a box.
+    """
+    if run.config.model != "auto" or not run.config.contrast:
+        raise InputError("`past_threshold` is for auto with a `contrast`. Leave it out.")
+    test, network = rows.held_out(rows.own_data(run)), run.model.get_layer("network")
+    scale, _ = scoring.halves(run, test.x)
+    cut = next(x.output for x in network.layers if isinstance(x, keras.layers.Activation))
+    threshold, rest = keras.Model(network.input, cut), traced(keras.Model(cut, network.output))
+    tf.random.set_seed(run.config.seed)
+
+    def attacked_logits(x: np.ndarray) -> tf.Tensor:
+        low, high = (threshold(scale(x) + step) for step in (-0.3, 0.3))
+
+        def logits(place: tf.Tensor) -> tf.Tensor:  # from −1 to 1 across the box
+            return rest((high + low + place * (high - low)) / 2)
+
+        predicted = tf.argmax(rest(threshold(scale(x))), axis=-1)
+        centre, attack = tf.zeros_like(low), Attack("pgd", steps=20)
+        return logits(attacks.projected_gradient(logits, centre, predicted, "inf", 1.0, attack))
+
+    return {"past_threshold_inf": test.error(in_batches(attacked_logits, test.x).argmax(axis=-1))}
 
 
 def universal(run: Run) -> dict[str, float]:
