@@ -242,6 +242,8 @@ def test_a_threshold_is_stored_and_keeps_its_gradient():
     assert np.all(tape.gradient(logits, x) != 0)
     shaken = network(x + 0.3 * np.sign(np.random.default_rng(1).normal(size=x.shape)))
     assert np.std(shaken - logits) < 0.1 * np.std(logits)
+    with pytest.raises(InputError, match="contrast need convolutions"):
+        models.create("auto", (36,), 2, rows=4, contrast=50)
 
 
 def test_the_reasons_name_a_given_setting_that_overrules_them():

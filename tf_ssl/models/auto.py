@@ -140,8 +140,8 @@ class Auto(Classifier):
             raise InputError("filters and strokes are for pictures, and these rows are flat.")
         if config.filters and config.components:
             raise InputError("Convolutions take pictures, not components. Set components to 0.")
-        if (config.warp or config.flip) and not config.filters:
-            raise InputError("warp and flip need a convolutional network. Set filters too.")
+        if (config.warp or config.flip or config.contrast) and not config.filters:
+            raise InputError("warp, flip and contrast need convolutions. Set filters too.")
         if config.flow and not flows.suit(config, size):
             raise InputError(
                 f"flow needs a dense network with at most {flows.MAX_WIDTH:,} inputs. "
