@@ -63,18 +63,19 @@ def past_threshold(run: Run) -> dict[str, float]:
     if run.config.model != "auto" or not run.config.contrast:
         raise InputError("`past_threshold` is for auto with a `contrast`. Leave it out.")
     test, network = rows.held_out(rows.own_data(run)), run.model.get_layer("network")
-    scale, _ = scoring.halves(run, test.x)
+    scale, whole = scoring.halves(run, test.x)
     cut = next(x.output for x in network.layers if isinstance(x, keras.layers.Activation))
     threshold, rest = keras.Model(network.input, cut), traced(keras.Model(cut, network.output))
     tf.random.set_seed(run.config.seed)
 
     def attacked_logits(x: np.ndarray) -> tf.Tensor:
-        low, high = (threshold(scale(x) + step) for step in (-0.3, 0.3))
+        clean = scale(x)
+        low, high = threshold(clean - 0.3), threshold(clean + 0.3)
 
         def logits(place: tf.Tensor) -> tf.Tensor:  # from −1 to 1 across the box
             return rest((high + low + place * (high - low)) / 2)
 
-        predicted = tf.argmax(rest(threshold(scale(x))), axis=-1)
+        predicted = tf.argmax(whole(clean), axis=-1)
         centre, attack = tf.zeros_like(low), Attack("pgd", steps=20)
         return logits(attacks.projected_gradient(logits, centre, predicted, "inf", 1.0, attack))
 
