@@ -246,9 +246,10 @@ def test_a_threshold_is_stored_and_keeps_its_gradient():
         models.create("auto", (36,), 2, rows=4, contrast=50)
 
 
-def test_the_reasons_name_a_given_setting_that_overrules_them():
+def test_time_widens_the_network_and_the_reasons_name_what_overrules_them():
     digits = load_digits(n_class=3)
     x, y = (15 * digits.images[..., None]).astype("uint8"), hide(digits.target, 9)
+    assert plan(x, y, minutes=15).filters > plan(x, y).filters
     assert plan(x, y, warp=0.33).reasons[-1] == "The settings that were given win: warp=0.33."
 
 
