@@ -25,6 +25,9 @@ rules:
   # From the author's code. At so small an ε this noise is what the cost mostly smooths against.
   - when: {model: [lvac, lvac-lw]}
     set: {site_noise: 0.5}
+  # The rest of that code's cost pass. With `site_noise` alone, one class can absorb part of another.
+  - when: {model: [lvac-lw]}
+    set: {cost_site: activation, cost_sigma: 0.5}
   # The author's probe, which redraws its noise.
   - when: {model: [vat], encoder: [dense]}
     set: {probe_noise: fresh}

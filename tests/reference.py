@@ -40,6 +40,9 @@ class Settings:
     power_iterations: int = 1
     labelled_moments: str = "clean"
     cost_noise: str = "fresh"
+    site_noise: float = 0.0
+    cost_sigma: float = 0.0
+    cost_site: str = "latent"
     vat_norm: str = "2"
     at_epsilon: float = 0.0
     at_norm: str = "2"
@@ -168,6 +171,8 @@ class Ladder:
 
     def noise(self, like, layer, stream):
         sigma = self.settings.hidden_noise if layer else self.settings.noise
+        if stream and stream[0] == "cost":
+            sigma = self.settings.cost_sigma or sigma
         return sigma * self.draw(like.shape, *stream, layer) if stream else 0
 
     def activate(self, layer, z, stream):
@@ -179,9 +184,9 @@ class Ladder:
         h = h if self.kinds[layer] in ("pool", "mean") else leaky_relu(h)
         return h + self.noise(h, layer, stream) if self.noise_comes_last else h
 
-    def climb(self, first, z, stream, moments=None):
+    def climb(self, first, z, stream, moments=None, added_to_h=0):
         """The encoder from z at layer `first` upwards; clean when there is no `stream`."""
-        zs, used, h = {first: z}, {}, self.activate(first, z, stream)
+        zs, used, h = {first: z}, {}, self.activate(first, z, stream) + added_to_h
         for layer in range(first + 1, self.top + 1):
             pre = self.up(layer, h)
             used[layer] = moments[layer] if moments else moments_of(pre)
@@ -189,6 +194,11 @@ class Ladder:
             zs[layer] = z if self.noise_comes_last else z + self.noise(z, layer, stream)
             h = self.activate(layer, zs[layer], stream)
         return Pass(zs, used, h)
+
+    def perturbed(self, layer, z, r, stream, moments=None):
+        if self.settings.cost_site == "activation":
+            return self.climb(layer, z, stream, moments, added_to_h=r).logits
+        return self.climb(layer, z + r, stream, moments).logits
 
     def encode(self, x, stream=None, moments=None):
         return self.climb(0, x + self.noise(x, 0, stream), stream, moments)
@@ -222,7 +232,7 @@ class Ladder:
         s, z = self.settings, reference.z[layer]
 
         def logits(r):
-            return self.climb(layer, z + r, ["U"], reference.moments).logits
+            return self.perturbed(layer, z, r, ["U"], reference.moments)
 
         def divergence(r):
             return kl(reference.logits, logits(r))
@@ -259,10 +269,11 @@ class Ladder:
             costs["denoising"] = self.denoising(self.encode(unlabelled), noisy_u)
 
         for layer in self.cost_sites:  # Eq. 4.1, 4.3
-            z = noisy_u.z[layer] + self.virtual_adversarial(noisy_u, layer)
+            z, r = noisy_u.z[layer], self.virtual_adversarial(noisy_u, layer)
+            r = r + s.site_noise * self.draw(z.shape, "site", layer)
             stream = ["cost", layer] if s.cost_noise == "fresh" else ["U"]
             target = self.constant("p", lambda: noisy_u.logits)
-            term = s.alpha * kl(target, self.climb(layer, z, stream).logits).mean()
+            term = s.alpha * kl(target, self.perturbed(layer, z, r, stream)).mean()
             costs["virtual_adversarial"] = costs.get("virtual_adversarial", 0) + term
 
         if s.at_epsilon:  # Eq. 3.7, 3.8

@@ -97,6 +97,7 @@ def test_the_ten_models_match_the_thesis(name, encoder):
         ("ladder", "conv-tiny", {"combinator": "amlp"}),
         ("lvac", "dense", {"power_iterations": 3, "cost_noise": "shared"}),
         ("lvac-lw", "dense", {"vat_norm": "inf"}),
+        ("lvac-lw", "dense", {"site_noise": 0.4, "cost_sigma": 0.6, "cost_site": "activation"}),
         ("lvan", "dense", {"power_iterations": 0}),
         ("at", "dense", {"at_epsilon": 0.1, "at_norm": "inf", "labelled_moments": "clean"}),
         ("vat", "dense", {"at_epsilon": 0.5, "entropy": 0.4, "labelled_moments": "own"}),

@@ -242,16 +242,27 @@ def test_our_other_pages_follow_the_results_and_a_users_page_is_kept(place, out,
 
 
 def test_no_committed_result_is_older_than_its_preset():
-    checked = 0
-    for path in COMMITTED.glob("measured/*.json"):
+    paths = list(COMMITTED.glob("measured/*.json"))
+    assert paths
+    for path in paths:
         result = results.Result.model_validate_json(path.read_bytes())
-        config = tf_ssl.Config(**result.given)
-        if name := config.preset or presets.automatic(config.data, config.model):
-            today = config.over(presets.values(name, config, config.labels, {}))
-            stored = {key: result.settings[key] for key in today.given()}
-            assert tf_ssl.Config(**stored) == today, path.name
-            checked += 1
-    assert checked
+        given, stored = tf_ssl.Config(**result.given), tf_ssl.Config(**result.settings)
+        assert presets.changed(given, stored) == [], path.name
+
+
+@pytest.mark.parametrize("kept", ["result", "folder"])
+def test_a_run_of_an_older_preset_is_refused(kept, tmp_path, capsys, no_training):
+    config = definition.load("error").configs(25, 1, ["lvac", "100 labels"])[0]
+    result = results.read(COMMITTED, config)
+    del result.settings["site_noise"]
+    if kept == "result":
+        results.write(tmp_path / "results", config, result)
+    else:
+        (tmp_path / run_name(config)).mkdir()
+        stored = yaml.safe_dump(result.settings | {"run": {"format": 1}})
+        (tmp_path / run_name(config) / "config.yaml").write_text(stored)
+    assert reproduce.main(["error", "--epochs=25", "--only=vat", f"--out={tmp_path}"]) != 0
+    assert f"changed site_noise since {run_name(config)}" in capsys.readouterr().err
 
 
 def test_a_name_stays_text_in_a_table():

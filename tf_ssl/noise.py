@@ -58,6 +58,7 @@ class Noise:
 
     key: tf.Tensor  # uint32 scalar
     path: int = 0
+    sigma: float = 0.0  # if not 0, what `corrupt` uses in place of a noisy layer's own
 
     @classmethod
     def at(cls, seed: Any, step: Any = 0, replica: Any = 0) -> Noise:
@@ -86,4 +87,6 @@ class Noise:
 
 def corrupt(x: tf.Tensor, sigma: float, noise: Noise | None) -> tf.Tensor:
     """x + Normal(0, σ²), or x itself on a clean pass."""
-    return x if noise is None or sigma == 0 else x + noise.normal(tf.shape(x), sigma)
+    if noise is None or sigma == 0:
+        return x
+    return x + noise.normal(tf.shape(x), noise.sigma or sigma)

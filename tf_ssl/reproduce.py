@@ -43,6 +43,8 @@ def _reproduce(arguments: argparse.Namespace) -> None:
     from tf_ssl.experiments.runner import Runner, machine
 
     runner = Runner(experiment, arguments.out, arguments.results or arguments.out / "results")
+    for config in experiment.configs(arguments.epochs):  # all that share the table
+        runner.require_current(config)
     for source in arguments.adopt:
         adopted = runner.adopt(source, configs)
         print(f"Adopted {source}." if adopted else f"Left {source}: it is no run that is lacking.")

@@ -17,6 +17,7 @@ from tf_ssl.experiments import measures, page, results
 from tf_ssl.experiments.definition import Experiment, run_name
 from tf_ssl.experiments.results import Result
 from tf_ssl.isolation import train
+from tf_ssl.settings import presets
 from tf_ssl.settings.config import Config
 from tf_ssl.training import devices, folder, resolve
 from tf_ssl.training.job import prepare
@@ -33,6 +34,20 @@ class Runner:
         self.measures = {path: _measure(path) for path in self.experiment.measures}
         for place in (self.runs, self.results):
             place.mkdir(parents=True, exist_ok=True)
+
+    def require_current(self, config: Config) -> None:
+        """A run's name leaves out what its preset gave, so an older preset's would pass for it."""
+        name, stored = run_name(config), []
+        if result := results.read(self.results, config):
+            stored.append(Config(**result.settings))
+        if (self.runs / name / folder.CONFIG).exists():
+            stored.append(folder.read_config(self.runs / name)[0])
+        for settings in stored:
+            if changes := presets.changed(config, settings):
+                raise InputError(
+                    f"The preset has changed {', '.join(changes)} since {name} was trained. Move "
+                    f"it out of {self.runs} and {self.results / 'measured'}, to train it again."
+                )
 
     def is_measured(self, config: Config) -> bool:
         result = results.read(self.results, config)

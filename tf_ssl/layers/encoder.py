@@ -71,15 +71,19 @@ class Encoder(keras.layers.Layer):
         perturbation: tf.Tensor,
         noise: Noise | None = None,
         probe: bool = False,
+        activated: bool = False,
     ) -> Pass:
-        """`record` again, with a perturbation added to z at `layer`.
+        """`record` again, with a perturbation added to z at `layer`, or to h if `activated`.
 
         The layers above replay their noise unless given new. A probe keeps the record's moments,
         so that a row's output depends on its own perturbation alone, and stays in float32.
         """
         noise = noise or record.noise
-        z = record.z[layer] + perturbation
-        h = self.rungs[layer - 1].activate(z, noise and noise[layer]) if layer else z
+        if activated and layer:
+            z, h = record.z[layer], record.h[layer] + perturbation
+        else:
+            z = record.z[layer] + perturbation
+            h = self.rungs[layer - 1].activate(z, noise and noise[layer]) if layer else z
         kept = {number: pair for number, pair in record.moments.items() if number <= layer}
         start = Pass([*record.z[:layer], z], [*record.h[:layer], h], kept, noise)
         if probe:

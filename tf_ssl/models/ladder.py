@@ -1,6 +1,7 @@
 """The thesis's ten classifiers and their extensions: one model that reads a row of the table."""
 
 import pkgutil
+from dataclasses import replace
 
 import keras
 import tensorflow as tf
@@ -74,21 +75,26 @@ class LadderNetwork(Classifier):
 
     def smoothness_cost(self, reference: Pass, noise: Noise) -> tf.Tensor:
         """Eq. 3.9, summed over layers, with one layer perturbed in each term."""
-        total = 0.0
+        config, total = self.config, 0.0
+        activated = config.cost_site == "activation"
+        fresh = replace(noise["cost"], sigma=config.cost_sigma)
         for layer, epsilon in self.cost_sites.items():
-            r = epsilon * self.direction(reference, layer, noise["direction"][layer])
-            r = corrupt(r, self.config.site_noise, noise["site"][layer])
-            redrawn = noise["cost"][layer] if self.config.cost_noise == "fresh" else None
-            perturbed = self.encoder.resume(reference, layer, r, redrawn)
+            r = epsilon * self.direction(reference, layer, noise["direction"][layer], activated)
+            r = corrupt(r, config.site_noise, noise["site"][layer])
+            redrawn = fresh[layer] if config.cost_noise == "fresh" else None
+            perturbed = self.encoder.resume(reference, layer, r, redrawn, activated=activated)
             total += costs.divergence(reference.logits, perturbed.logits)
         return total
 
-    def direction(self, reference: Pass, layer: int, noise: Noise) -> tf.Tensor:
-        """Algorithm 3.2: the virtual adversarial step of size 1 for z̃ at `layer`."""
+    def direction(
+        self, reference: Pass, layer: int, noise: Noise, activated: bool = False
+    ) -> tf.Tensor:
+        """Algorithm 3.2: the virtual adversarial step of size 1 for z̃, or h̃, at `layer`."""
 
         def logits_at(r: tf.Tensor, redrawn: Noise | None = None) -> tf.Tensor:
             # A redrawn pass needs its own moments: with the reference's, VAT learns nothing.
-            return self.encoder.resume(reference, layer, r, redrawn, probe=not redrawn).logits
+            probe = not redrawn
+            return self.encoder.resume(reference, layer, r, redrawn, probe, activated).logits
 
         d = noise["start"].normal(tf.shape(reference.z[layer]))
         iterations = self.config.power_iterations

@@ -83,6 +83,10 @@ class Ladder(Group):
         "fresh", "The same for the pass that the adversarial cost compares."
     )
     site_noise: float = setting(0.0, "σ of extra noise where that pass is perturbed.", ge=0)
+    cost_sigma: float = setting(0.0, "σ of its fresh noise above there; 0 keeps the model's.", ge=0)
+    cost_site: Literal["latent", "activation"] = setting(
+        "latent", "Whether it perturbs a hidden layer before or after φ."
+    )
     at_epsilon: float = setting(0.0, "Size of the adversarial step on labelled rows.", ge=0)
     at_norm: Norm = setting("2", "The norm that `at_epsilon` bounds.")
     universal_epsilon: float = setting(0.0, "L∞ size of one learned step for all rows.", ge=0)

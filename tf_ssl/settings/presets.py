@@ -56,3 +56,12 @@ def values(name: str, config: Config, labels: int, earlier: dict[str, Any]) -> d
         if all(facts.get(key) in allowed for key, allowed in rule.get("when", {}).items()):
             settings |= rule["set"]
     return settings
+
+
+def changed(given: Config, stored: Config) -> list[str]:
+    """The settings that today's preset gives otherwise than when `given` became `stored`."""
+    name = given.preset or automatic(stored.data, given.model)
+    if not name or not stored.labels:
+        return []
+    today = given.over(values(name, given, stored.labels, {})).given()
+    return [key for key, value in today.items() if stored.to_dict()[key] != value]
