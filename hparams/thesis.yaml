@@ -31,3 +31,6 @@ rules:
   # The author's probe, which redraws its noise.
   - when: {model: [vat], encoder: [dense]}
     set: {probe_noise: fresh}
+  # Ours, since the thesis has no convolutional results. docs/departures.md has the trials.
+  - when: {model: [vat], encoder: [conv-small]}
+    set: {entropy: 1, hidden_noise: 0.2, labelled_batch: 32, unlabelled_batch: 64}

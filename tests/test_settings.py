@@ -76,6 +76,18 @@ def test_only_the_dense_vat_has_the_authors_probe():
     assert resolved("lvac").probe_noise == "shared"
 
 
+def test_lvac_lw_has_the_authors_cost_pass():
+    names = "site_noise cost_sigma cost_site"
+    assert values(resolved("lvac-lw"), names) == (0.5, 0.5, "activation")
+    assert values(resolved("lvac"), names) == (0.5, 0, "latent")
+
+
+def test_a_convolutional_vat_has_settings_of_its_own():
+    names = "entropy hidden_noise labelled_batch unlabelled_batch"
+    assert values(resolved("vat", encoder="conv-small"), names) == (1, 0.2, 32, 64)
+    assert values(resolved("vat"), names) == (0, 0.5, 100, 250)
+
+
 def test_the_rasmus_settings():
     counts = (100, 1000, 60000)
     assert [resolved("gamma", n).lambda_top for n in counts] == [0.5, 10, 2]
