@@ -247,7 +247,7 @@ def test_no_committed_result_is_older_than_its_preset():
     for path in paths:
         result = results.Result.model_validate_json(path.read_bytes())
         given, stored = tf_ssl.Config(**result.given), tf_ssl.Config(**result.settings)
-        assert presets.changed(given, stored) == [], path.name
+        assert presets.changed(given, stored, stored.data) == [], path.name
 
 
 @pytest.mark.parametrize("kept", ["result", "folder"])
@@ -263,6 +263,20 @@ def test_a_run_of_an_older_preset_is_refused(kept, tmp_path, capsys, no_training
         (tmp_path / run_name(config) / "config.yaml").write_text(stored)
     assert reproduce.main(["error", "--epochs=25", "--only=vat", f"--out={tmp_path}"]) != 0
     assert f"changed site_noise since {run_name(config)}" in capsys.readouterr().err
+
+
+def test_a_folder_named_like_a_data_set_has_no_preset_to_change(tmp_path, monkeypatch):
+    error = definition.load("error")
+    config = error.configs(25, 1, ["lvac", "100 labels"])[0]
+    result = results.read(COMMITTED, config)
+    del result.settings["site_noise"]
+    results.write(tmp_path, config, result)
+    monkeypatch.chdir(tmp_path)
+    check = runner.Runner(error, tmp_path, tmp_path).require_current
+    with pytest.raises(tf_ssl.InputError, match="site_noise"):
+        check(config)
+    (tmp_path / "mnist").mkdir()
+    check(config)
 
 
 def test_a_name_stays_text_in_a_table():

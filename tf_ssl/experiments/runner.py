@@ -11,7 +11,7 @@ from pathlib import Path
 import keras
 from filelock import FileLock
 
-from tf_ssl.data import scaling
+from tf_ssl.data import scaling, sources
 from tf_ssl.errors import Diverged, InputError
 from tf_ssl.experiments import measures, page, results
 from tf_ssl.experiments.definition import Experiment, run_name
@@ -43,7 +43,8 @@ class Runner:
         if (self.runs / name / folder.CONFIG).exists():
             stored.append(folder.read_config(self.runs / name)[0])
         for settings in stored:
-            if changes := presets.changed(config, settings):
+            data_name = settings.data if sources.is_name(str(settings.data)) else None
+            if changes := presets.changed(config, settings, data_name):
                 raise InputError(
                     f"The preset has changed {', '.join(changes)} since {name} was trained. Move "
                     f"it out of {self.runs} and {self.results / 'measured'}, to train it again."

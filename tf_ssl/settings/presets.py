@@ -58,10 +58,10 @@ def values(name: str, config: Config, labels: int, earlier: dict[str, Any]) -> d
     return settings
 
 
-def changed(given: Config, stored: Config) -> list[str]:
+def changed(given: Config, stored: Config, data_name: str | None) -> list[str]:
     """The settings that today's preset gives otherwise than when `given` became `stored`."""
-    name = given.preset or automatic(stored.data, given.model)
+    name = given.preset or automatic(data_name, given.model)
     if not name or not stored.labels:
         return []
-    today = given.over(values(name, given, stored.labels, {})).given()
-    return [key for key, value in today.items() if stored.to_dict()[key] != value]
+    today, had = given.over(values(name, given, stored.labels, {})).given(), stored.to_dict()
+    return [key for key in today if key not in given.given() and had[key] != today[key]]
