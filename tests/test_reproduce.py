@@ -242,12 +242,15 @@ def test_our_other_pages_follow_the_results_and_a_users_page_is_kept(place, out,
 
 
 def test_no_committed_result_is_older_than_its_preset():
-    paths = list(COMMITTED.glob("measured/*.json"))
-    assert paths
-    for path in paths:
+    checked = 0
+    for path in COMMITTED.glob("measured/*.json"):
         result = results.Result.model_validate_json(path.read_bytes())
         given, stored = tf_ssl.Config(**result.given), tf_ssl.Config(**result.settings)
         assert presets.changed(given, stored, stored.data) == [], path.name
+        if given.preset or presets.automatic(given.data, given.model):
+            assert given.given().items() <= result.settings.items(), path.name
+            checked += 1
+    assert checked
 
 
 @pytest.mark.parametrize("kept", ["result", "folder"])
