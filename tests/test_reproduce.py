@@ -268,6 +268,14 @@ def test_a_run_of_an_older_preset_is_refused(kept, tmp_path, capsys, no_training
     assert f"changed site_noise since {run_name(config)}" in capsys.readouterr().err
 
 
+def test_a_named_preset_does_not_hide_a_change_in_the_one_beneath_it():
+    given = tf_ssl.Config(model="lvac", labels=100, preset="rasmus")
+    thesis, rasmus = (presets.values(name, given, 100, {}) for name in ("thesis", "rasmus"))
+    stored = given.over(thesis | rasmus)
+    assert presets.changed(given, stored, "mnist") == []
+    assert presets.changed(given, stored.replace(site_noise=0.1), "mnist") == ["site_noise"]
+
+
 def test_a_folder_named_like_a_data_set_has_no_preset_to_change(tmp_path, monkeypatch):
     error = definition.load("error")
     config = error.configs(25, 1, ["lvac", "100 labels"])[0]

@@ -59,9 +59,11 @@ def values(name: str, config: Config, labels: int, earlier: dict[str, Any]) -> d
 
 
 def changed(given: Config, stored: Config, data_name: str | None) -> list[str]:
-    """The settings that today's preset gives otherwise than when `given` became `stored`."""
-    name = given.preset or automatic(data_name, given.model)
-    if not name or not stored.labels:
+    """The settings that today's presets give otherwise than when `given` became `stored`."""
+    if not stored.labels:
         return []
-    today, had = given.over(values(name, given, stored.labels, {})).given(), stored.to_dict()
+    settings: dict[str, Any] = {}
+    for name in filter(None, (automatic(data_name, given.model), given.preset)):
+        settings |= values(name, given, stored.labels, {**given.method.defaults, **settings})
+    today, had = given.over(settings).given(), stored.to_dict()
     return [key for key in today if key not in given.given() and had[key] != today[key]]
