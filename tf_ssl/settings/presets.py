@@ -58,12 +58,20 @@ def values(name: str, config: Config, labels: int, earlier: dict[str, Any]) -> d
     return settings
 
 
+def layers(
+    config: Config, data_name: str | None, labels: int
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What the automatic preset sets, and what the named one sets over it. Either may be empty."""
+    defaults, name = dict(config.method.defaults), automatic(data_name, config.model)
+    beneath = values(name, config, labels, defaults) if name else {}
+    named = values(config.preset, config, labels, defaults | beneath) if config.preset else {}
+    return beneath, named
+
+
 def changed(given: Config, stored: Config, data_name: str | None) -> list[str]:
     """The settings that today's presets give otherwise than when `given` became `stored`."""
     if not stored.labels:
         return []
-    settings: dict[str, Any] = {}
-    for name in filter(None, (automatic(data_name, given.model), given.preset)):
-        settings |= values(name, given, stored.labels, {**given.method.defaults, **settings})
-    today, had = given.over(settings).given(), stored.to_dict()
+    beneath, named = layers(given, data_name, stored.labels)
+    today, had = given.over(beneath | named).given(), stored.to_dict()
     return [key for key in today if key not in given.given() and had[key] != today[key]]

@@ -44,16 +44,15 @@ def visible(config: Config, data: Dataset) -> Dataset:
 
 def resolve(config: Config, data: Dataset, scaling: keras.Model) -> Config:
     """Later beats earlier: defaults, the method's, the data's or its preset, `preset`, given."""
-    settings, labels = dict(config.method.defaults), len(data.labelled)
-    if automatic := presets.automatic(data.name, config.model):
-        settings |= presets.values(automatic, config, labels, settings)
+    beneath, named = presets.layers(config, data.name, len(data.labelled))
+    settings = dict(config.method.defaults) | beneath
     if config.preset:
-        if not (preset := presets.values(config.preset, config, labels, settings)):
+        if not named:
             raise InputError(
                 f"The preset {config.preset} has no settings for {config.model}. Leave it out."
             )
-        config = config.over(preset)
-    if config.method.derive and not automatic:
+        config = config.over(named)
+    if config.method.derive and not presets.automatic(data.name, config.model):
         derived = pkgutil.resolve_name(config.method.derive)(config.over(settings), data, scaling)
         if "reasons" in derived:
             derived["reasons"] += _overruled(derived, config.given())
