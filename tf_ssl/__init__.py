@@ -14,9 +14,11 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 # Otherwise a step's scratch memory goes back to the system, and the next step faults it in again.
 os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
-# Neither speeds up a step on a CPU. The emitters cost 400 MB to compile it, and unrolling seconds.
 os.environ.setdefault(
     "XLA_FLAGS",
+    # Convolutions go to Eigen: YNNPACK takes up to three times as long over a kernel's gradient.
+    "--xla_cpu_experimental_ynn_fusion_type=-individual_convolution "
+    # Neither speeds up a step. The emitters cost 400 MB to compile it, and unrolling seconds.
     "--xla_backend_extra_options="
     "xla_cpu_disable_new_fusion_emitters=true,xla_cpu_disable_loop_unrolling=true",
 )
