@@ -139,6 +139,17 @@ def test_the_pi_model_compares_two_noisy_passes_with_a_rising_weight():
         )
 
 
+def test_the_virtual_adversarial_cost_rises_with_the_ramp():
+    model, batch, noise = compiled("lvac-lw", steps=100, ramp_up=0.5), tiny.batch(), Noise.at(0)
+    whole = compiled("lvac-lw", steps=100).objective(batch, noise)[0]
+    assert float(whole["virtual_adversarial"]) > 0
+    for step, ramp in ((0, np.exp(-5)), (25, np.exp(-5 / 4)), (50, 1)):
+        model.optimizer.iterations.assign(step)
+        for name, term in model.objective(batch, noise)[0].items():
+            share = ramp if name == "virtual_adversarial" else 1
+            assert float(term) == pytest.approx(share * float(whole[name]), 1e-4)
+
+
 def test_temporal_ensembling_aims_at_the_debiased_average_of_earlier_predictions():
     model, batch = compiled("temporal-ensembling", rows=8, regulariser_weight=1), tiny.batch()
     p, found = [], []

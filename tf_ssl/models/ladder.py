@@ -54,13 +54,15 @@ class LadderNetwork(Classifier):
         if self.lambdas:
             terms["denoising"] = self.denoising_cost(clean_u, noisy_u)
         if self.cost_sites:  # VAT and LVAC
-            terms["virtual_adversarial"] = config.alpha * self.smoothness_cost(noisy_u, noise)
+            weight = config.alpha * self.ramp()
+            terms["virtual_adversarial"] = weight * self.smoothness_cost(noisy_u, noise)
         if config.entropy:
             terms["entropy"] = config.entropy * costs.entropy(noisy_u.logits)
         if self.regulariser:
             other = self.view(batch.unlabelled, noise["other view"])
             step = Step(encoder, clean_u, noisy_u, other, batch.rows, noise["regulariser"])
-            terms["regulariser"] = self.regulariser_weight() * self.regulariser.cost(step)
+            weight = config.regulariser_weight * self.ramp()
+            terms["regulariser"] = weight * self.regulariser.cost(step)
         paid_for = self.lambdas.keys() - {0}  # a cost above the input needs the whole clean pass
         return terms, clean_u if paid_for else encoder.run(u[:TRACKED_ROWS])
 
@@ -116,11 +118,11 @@ class LadderNetwork(Classifier):
         step = adversarial.unit(adversarial.steepest(cost, reference.z[0]), self.config.at_norm)
         return cost(self.config.at_epsilon * step, probe=self.config.labelled_moments == "clean")
 
-    def regulariser_weight(self) -> tf.Tensor:
-        """With the Gaussian ramp of Laine and Aila (2017)."""
+    def ramp(self) -> tf.Tensor:
+        """Laine and Aila's (2017), for costs that would hold the network to its first guesses."""
         ramp_up = self.config.ramp_up
         left = tf.maximum(1 - self.progress() / ramp_up, 0) if ramp_up else 0.0
-        return self.config.regulariser_weight * tf.exp(-5 * left**2)
+        return tf.exp(-5 * left**2)
 
     def view(self, x: tf.Tensor, noise: Noise) -> tf.Tensor:
         """Rows as the encoder takes them while training."""

@@ -92,4 +92,6 @@ class Ladder(Group):
     universal_epsilon: float = setting(0.0, "L∞ size of one learned step for all rows.", ge=0)
     entropy: float = setting(0.0, "Weight of the unlabelled predictions' entropy.", ge=0)
     regulariser_weight: float = setting(1.0, "Weight of the method's own further cost.", ge=0)
-    ramp_up: float = setting(0.0, "Opening share of the run, as that weight rises.", ge=0, le=1)
+    ramp_up: float = setting(
+        0.0, "Opening share of the run, as that and the virtual adversarial cost rise.", ge=0, le=1
+    )
