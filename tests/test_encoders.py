@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tiny
+from hypothesis import example, given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tf_ssl import Config, InputError, Run, train
 from tf_ssl.layers.architectures import build_encoder
 from tf_ssl.layers.backbone import Backbone
+from tf_ssl.layers.convolution import NoisyConv2D
 from tf_ssl.noise import Noise
 from tf_ssl.training import callbacks
 
@@ -166,3 +169,30 @@ def test_an_unusable_encoder_is_refused(own, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             tiny.network(model, shape, encoder=str(path))
+
+
+@given(
+    channels=st.sampled_from([1, 3, 6]),
+    size=st.integers(1, 5),
+    padding=st.integers(0, 5),
+    stride=st.integers(1, 2),
+)
+@example(channels=6, size=3, padding=2, stride=1)
+@example(channels=6, size=5, padding=3, stride=1)
+def test_every_form_of_a_convolution_has_the_plain_values_and_gradients(
+    channels, size, padding, stride
+):
+    rng = np.random.default_rng(0)
+    x = tf.constant(rng.normal(size=(2, 5, 8, channels)), tf.float32)
+    layer = NoisyConv2D(4, size, padding, stride)
+    layer.build(x.shape)
+    kernel = layer.kernel.value
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(x)
+        padded = tf.pad(x, [(0, 0), (padding, padding), (padding, padding), (0, 0)])
+        ours, plain = layer.project(x), tf.nn.conv2d(padded, kernel, stride, "VALID")
+    assert_allclose(ours, plain, atol=1e-4)
+    above = tf.constant(rng.normal(size=plain.shape), tf.float32)
+    for source in (x, kernel):
+        got, expected = (tape.gradient(y, source, above) for y in (ours, plain))
+        assert_allclose(got, expected, atol=1e-4)

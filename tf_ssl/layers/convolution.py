@@ -9,6 +9,8 @@ import tensorflow as tf
 from tf_ssl.layers.noisy import NoisyLayer, Shape, rescaled, with_weights
 from tf_ssl.noise import Noise
 
+FEW_CHANNELS = 4  # as in a picture
+
 
 @keras.saving.register_keras_serializable("tf_ssl")
 class NoisyConv2D(NoisyLayer):
@@ -30,11 +32,23 @@ class NoisyConv2D(NoisyLayer):
         return (input_shape[0], *sides, self.filters)
 
     def project(self, h: tf.Tensor, noise: Noise | None = None) -> tf.Tensor:
-        padding = [(0, 0), (self.padding,) * 2, (self.padding,) * 2, (0, 0)]
-        if 2 * self.padding >= self.size:
-            # If the output outgrows the input, XLA's gradient on a CPU is over ten times slower.
-            h, padding = tf.pad(h, padding), [(0, 0)] * 4
-        return tf.nn.conv2d(h, tf.cast(self.kernel, h.dtype), self.stride, padding)
+        """One convolution in three forms, each where XLA runs it fastest on a CPU."""
+        kernel = tf.cast(self.kernel, h.dtype)  # (size, size, channels, filters)
+        if h.shape[-1] <= FEW_CHANNELS:
+            # Too few to vectorise over, so each row of the window becomes channels as well.
+            padded = tf.pad(h, _margins(self.padding))
+            width = padded.shape[2] - self.size + 1
+            wide = tf.concat([padded[:, :, n : n + width] for n in range(self.size)], axis=-1)
+            column = tf.reshape(kernel, (self.size, 1, -1, self.filters))
+            return tf.nn.conv2d(wide, column, self.stride, "VALID")
+        if self.stride == 1 and self.padding < self.size <= 2 * self.padding:
+            # If the output outgrows the input, XLA's gradient is over ten times slower. So this
+            # transposes the convolution that shrinks it back.
+            turned = tf.transpose(kernel[::-1, ::-1], (0, 1, 3, 2))
+            shape = self.compute_output_shape((tf.shape(h)[0], *h.shape[1:]))
+            margins = _margins(self.size - 1 - self.padding)
+            return tf.nn.conv2d_transpose(h, turned, shape, 1, margins)
+        return tf.nn.conv2d(h, kernel, self.stride, _margins(self.padding))
 
     def mirror(self, input_shape: Shape, dtype: str) -> keras.layers.Layer:
         if self.stride != 1:
@@ -51,6 +65,10 @@ class NoisyConv2D(NoisyLayer):
     def get_config(self) -> dict[str, Any]:
         names = ("filters", "size", "padding", "stride")
         return super().get_config() | {name: getattr(self, name) for name in names}
+
+
+def _margins(width: int) -> list[tuple[int, int]]:
+    return [(0, 0), (width, width), (width, width), (0, 0)]
 
 
 class Pool(NoisyLayer):
