@@ -177,6 +177,7 @@ def test_an_unusable_encoder_is_refused(own, tmp_path):
     padding=st.integers(0, 5),
     stride=st.integers(1, 2),
 )
+@example(channels=3, size=5, padding=4, stride=1)
 @example(channels=6, size=3, padding=2, stride=1)
 @example(channels=6, size=5, padding=3, stride=1)
 def test_every_form_of_a_convolution_has_the_plain_values_and_gradients(

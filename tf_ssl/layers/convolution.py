@@ -34,13 +34,13 @@ class NoisyConv2D(NoisyLayer):
     def project(self, h: tf.Tensor, noise: Noise | None = None) -> tf.Tensor:
         """One convolution in three forms, each where XLA runs it fastest on a CPU."""
         kernel = tf.cast(self.kernel, h.dtype)  # (size, size, channels, filters)
-        if h.shape[-1] <= FEW_CHANNELS:
+        if self.stride == 1 and h.shape[-1] <= FEW_CHANNELS:
             # Too few to vectorise over, so each row of the window becomes channels as well.
             padded = tf.pad(h, _margins(self.padding))
             width = padded.shape[2] - self.size + 1
             wide = tf.concat([padded[:, :, n : n + width] for n in range(self.size)], axis=-1)
             column = tf.reshape(kernel, (self.size, 1, -1, self.filters))
-            return tf.nn.conv2d(wide, column, self.stride, "VALID")
+            return tf.nn.conv2d(wide, column, 1, "VALID")
         if self.stride == 1 and self.padding < self.size <= 2 * self.padding:
             # If the output outgrows the input, XLA's gradient is over ten times slower. So this
             # transposes the convolution that shrinks it back.
